@@ -23,6 +23,42 @@ uint64_t number(const Element& value) {
   return value.get(found) == simdjson::SUCCESS ? found : 0;
 }
 
+template <class Text>
+std::vector<Text> texts(const Element& value) {
+  std::vector<Text> found;
+  if (simdjson::dom::array items; value.get(items) == simdjson::SUCCESS) {
+    for (const simdjson::dom::element item : items) {
+      if (std::string_view each; item.get(each) == simdjson::SUCCESS) found.emplace_back(each);
+    }
+  }
+  return found;
+}
+
+void read_set_up(const Element& record, Entry& entry) {
+  const std::string_view digest = text(record["weir"]["policy_digest"]);
+  if (digest.empty()) return;
+  entry.image = text(record["container"]["image"]["name"]);
+  entry.machine = text(record["host"]["name"]);
+  const Element policy = record["weir"]["policy"];
+  entry.policy = {std::string(digest),
+                  std::string(text(policy["file"])),
+                  std::string(text(policy["agent"])),
+                  std::string(text(policy["min_age"])),
+                  texts<std::string>(policy["rules"]),
+                  texts<std::string>(policy["presets"]),
+                  texts<std::string>(policy["secrets"]),
+                  policy["report_only"].is_bool(),
+                  policy["ask"].is_bool()};
+}
+
+void read_checkpoint(const Element& checkpoint, Entry& entry) {
+  if (const uint64_t first = number(checkpoint["first"]); first != 0) {
+    entry.checkpoint = {first, entry.sequence, std::string(text(checkpoint["after"])),
+                        std::string(text(checkpoint["digest"])),
+                        std::string(text(checkpoint["signature"]))};
+  }
+}
+
 void read_event(const Element& event, Entry& entry) {
   entry.sequence = number(event["sequence"]);
   entry.duration = number(event["duration"]);
@@ -37,6 +73,7 @@ void read_event(const Element& event, Entry& entry) {
     entry.allowed = entry.allowed || type == "allowed";
     entry.denied = entry.denied || type == "denied";
     entry.is_start = entry.is_start || type == "start";
+    entry.is_end = entry.is_end || type == "end";
   }
 }
 
@@ -72,11 +109,7 @@ void read_protocols(const Element& record, Entry& entry) {
 
 void read_body(const Element& record, Entry& entry) {
   entry.operation = text(record["weir"]["operation"]);
-  if (simdjson::dom::array refs; record["weir"]["git"]["refs"].get(refs) == simdjson::SUCCESS) {
-    for (const simdjson::dom::element ref : refs) {
-      if (std::string_view name; ref.get(name) == simdjson::SUCCESS) entry.git_refs.push_back(name);
-    }
-  }
+  entry.git_refs = texts<std::string_view>(record["weir"]["git"]["refs"]);
   const Element call = record["gen_ai"];
   entry.model = text(call["request"]["model"]);
   entry.input_tokens = number(call["usage"]["input_tokens"]);
@@ -113,6 +146,8 @@ const Entry* EntryParser::parse(std::string_view line) {
   read_parties(record, entry_);
   read_protocols(record, entry_);
   read_body(record, entry_);
+  read_set_up(record, entry_);
+  read_checkpoint(record["weir"]["checkpoint"], entry_);
   entry_.timestamp = text(record["@timestamp"]);
   entry_.message = text(record["message"]);
   entry_.error = text(record["error"]["code"]);

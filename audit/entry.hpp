@@ -7,6 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "audit/checkpoint.hpp"
+#include "policy/outline.hpp"
+
 namespace weir {
 
 // A record as read back from a log. The text is as the file has it, and not yet safe to print.
@@ -18,6 +21,7 @@ struct Entry {
   bool allowed = false;
   bool denied = false;
   bool is_start = false;
+  bool is_end = false;  // of one that had a start record
   bool is_alert = false;
   bool is_quiet = false;
   std::string_view reason;  // on an allowed record, what --report-only let pass
@@ -56,6 +60,11 @@ struct Entry {
   std::string_view encoding;
   std::string_view place;
   std::string_view fingerprint;
+
+  std::string_view image;
+  std::string_view machine;
+  std::optional<PolicyOutline> policy;
+  Checkpoint checkpoint;
 
   bool is_traffic() const { return allowed || denied; }
   // A redirect counts, since it leads to the file, and so does a copy that the client had.

@@ -68,6 +68,17 @@ void JsonLine::put_number(uint64_t value) {
   at_ = std::to_chars(to, to + kMaxDigits, value).ptr;
 }
 
+JsonLine& JsonLine::pairs(std::string_view key, const std::map<std::string, std::string>& values) {
+  open(key);
+  for (const auto& [name, value] : values) {
+    put(at_[-1] == '{' ? "\"" : ",\"");
+    put_text(name);
+    put(":\"");
+    put_text(value);
+  }
+  return close();
+}
+
 JsonLine& JsonLine::close() {
   if (at_[-1] != '{') {
     put("}");

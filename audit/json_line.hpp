@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,6 +33,11 @@ class JsonLine {
     put("]");
     return *this;
   }
+  JsonLine& nonempty(std::string_view key, std::span<const std::string> values) {
+    return values.empty() ? *this : texts(key, values);
+  }
+  // An object whose keys are not trusted.
+  JsonLine& pairs(std::string_view key, const std::map<std::string, std::string>& values);
   JsonLine& number(std::string_view key, uint64_t value) {
     raw(key, "").put_number(value);
     return *this;

@@ -33,6 +33,7 @@ void extend_tail(std::string_view line, EntryParser& parser, LogFile::Tail& tail
     if (entry == nullptr) continue;
     tail.sequence = entry->sequence;
     tail.signature = Signer::link_of(piece).value_or(Signer::Link()).signature;
+    if (entry->checkpoint.first != 0) tail.checkpoint_link = entry->checkpoint.link();
     tail.timestamp = entry->timestamp;
     tail.was_a_stop = entry->action == "gateway-stopped";
     after_the_record = {piece.end(), line.end()};

@@ -27,6 +27,7 @@ class LogFile {
   struct Tail {
     uint64_t sequence = 0;
     std::string signature;
+    std::string checkpoint_link;
     std::string timestamp;
     bool was_a_stop = false;
     bool lacks_a_line_end = false;

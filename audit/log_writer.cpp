@@ -16,7 +16,6 @@ namespace {
 constexpr auto kBatchInterval = std::chrono::milliseconds(20);
 // What one thread may have waiting before it refuses traffic: some 50,000 records.
 constexpr size_t kMaxBacklog = size_t{32} << 20;
-constexpr size_t kMaxWriteSize = size_t{256} * 1024;
 // So much is written without waiting, while it is still in the processor's cache.
 constexpr size_t kWorthAWrite = size_t{128} * 1024;
 // For a reader that is only slow, when the gateway stops.
@@ -53,14 +52,13 @@ size_t LogWriter::Lane::add(const Record& record) {
 }
 
 LogWriter::LogWriter(const LogOptions& options, std::function<void(std::string_view)> report)
-    : file_(options.path, options.rotation),
-      signer_(options.key),
-      quota_(options.rate),
-      report_(std::move(report)),
-      sequence_(file_.tail().sequence),
-      last_signature_(file_.tail().signature),
-      pending_(file_.tail().lacks_a_line_end ? "\n" : ""),
-      thread_([this] { run(); }) {}
+    : quota_(options.rate), report_(std::move(report)) {
+  chains_.emplace_back(options.path, options.rotation, options.key);
+  // The user's flags have no say in how long that one is kept.
+  if (!options.second_path.empty())
+    chains_.emplace_back(options.second_path, Rotation(), options.key);
+  thread_ = std::thread([this] { run(); });
+}
 
 LogWriter::~LogWriter() {
   {
@@ -134,6 +132,7 @@ void LogWriter::write_round() {
   bool written = write_taken();
   if (written) {
     collect();
+    for (LogChain& chain : chains_) chain.take(taken_);
     written = write_taken();
   }
   note_outcome(written);
@@ -142,7 +141,6 @@ void LogWriter::write_round() {
 void LogWriter::collect() {
   const std::lock_guard lock(mutex_);
   taken_.clear();
-  taken_at_ = 0;
   uint64_t unrecorded = 0;
   for (Lane& lane : lanes_) {
     const std::lock_guard lane_lock(lane.mutex_);
@@ -161,37 +159,18 @@ void LogWriter::collect() {
   taken_ += line_of("log-resumed", "the log could not be written, and traffic was refused" + lost);
 }
 
-void LogWriter::sign(std::string_view unnumbered_line) {
-  const size_t start = pending_.size();
-  append_numbered(pending_, unnumbered_line, ++sequence_);
-  signer_.sign(pending_, start, last_signature_);
-}
-
 bool LogWriter::write_taken() {
-  while (!pending_.empty() || taken_at_ < taken_.size()) {
-    if (!file_.prepare()) return false;
-    if (pending_.empty()) {
-      // By this a file that has lost its start can be told from one whose forerunner has expired.
-      if (file_.is_empty() && sequence_ > 0) sign(trim(line_of("log-rotated", {})));
-      std::string_view lines = std::string_view(taken_).substr(taken_at_);
-      const uint64_t room = std::min<uint64_t>(file_.room(), kMaxWriteSize);
-      do {
-        sign(take_until(lines, '\n'));
-      } while (!lines.empty() && pending_.size() < room);
-      taken_at_ = taken_.size() - lines.size();
-    }
-    const size_t written = file_.append(pending_);
-    bytes_written_ += written;
-    ticks_since_progress_ = 0;
-    pending_.erase(0, written);
-    if (!pending_.empty()) return false;
-  }
-  return true;
+  return std::ranges::all_of(chains_, [&](LogChain& chain) {
+    return chain.write([&](size_t written) {
+      if (&chain == &chains_.front()) bytes_written_ += written;
+      ticks_since_progress_ = 0;
+    });
+  });
 }
 
 void LogWriter::note_outcome(bool written) {
   const int error = errno;
-  backlog_ = pending_.size() + taken_.size() - taken_at_;
+  backlog_ = std::ranges::max_element(chains_, {}, &LogChain::backlog)->backlog();
   was_stuck_ = was_stuck_ || !written;
   if (failing_.exchange(!written) != written) return;
   if (!written) ++failures_;

@@ -10,10 +10,9 @@
 #include <thread>
 #include <vector>
 
-#include "audit/log_file.hpp"
+#include "audit/log_chain.hpp"
 #include "audit/log_quota.hpp"
 #include "audit/record.hpp"
-#include "audit/signer.hpp"
 #include "audit/tally.hpp"
 
 namespace weir {
@@ -22,10 +21,11 @@ struct LogOptions {
   std::string path{};
   std::string key{};
   Rotation rotation{};
-  uint64_t rate = 0;  // bytes a second for each sandbox; 0 for no limit
+  uint64_t rate = 0;          // bytes a second for each sandbox; 0 for no limit
+  std::string second_path{};  // a log that gets every record too, as the machine's settings ask
 };
 
-// The one thread that numbers and signs records and appends them, in batches.
+// The one thread that takes records to the log, in batches.
 class LogWriter {
  public:
   // Where one thread leaves its records.
@@ -55,7 +55,7 @@ class LogWriter {
 
   Lane& add_lane();
   LogQuota& quota() { return quota_; }
-  const LogFile::Tail& earlier_tail() const { return file_.tail(); }
+  const LogFile::Tail& earlier_tail() const { return chains_.front().earlier_tail(); }
   // Waits, for a few seconds at most, until all that was added is written. False if it is not.
   bool flush();
 
@@ -71,18 +71,12 @@ class LogWriter {
   void write_round();
   void collect();
   bool write_taken();
-  void sign(std::string_view unnumbered_line);
   void note_outcome(bool written);
 
-  LogFile file_;
-  Signer signer_;
+  std::deque<LogChain> chains_;
   LogQuota quota_;
   std::function<void(std::string_view)> report_;
-  uint64_t sequence_;
-  std::string last_signature_;
-  std::string taken_;    // from the lanes
-  size_t taken_at_ = 0;  // up to here it has been signed
-  std::string pending_;  // signed, and not yet written
+  std::string taken_;  // from the lanes
   bool was_stuck_ = false;
   std::atomic<bool> failing_ = false;
   std::atomic<bool> is_hung_ = false;

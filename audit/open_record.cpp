@@ -63,10 +63,13 @@ void OpenRecord::write_further_findings() {
   }
 }
 
-void OpenRecord::add_event(std::string_view event_action, std::string text) {
+void OpenRecord::allow_start() {
+  if (!is_linked() && phase == Phase::whole) recorder_->unannounced_.push_back(*this);
+}
+
+void OpenRecord::add_event(Record event) {
   redact();
-  Record event = life_cycle_event(event_action, std::move(text));
-  event.id = id;
+  if (event.id.empty()) event.id = id;
   event.container_name = container_name;
   event.container_id = container_id;
   event.source = source;

@@ -33,7 +33,10 @@ class OpenRecord : public Record,
   // The first makes this record an alert. Each further one gets a record of its own.
   void add_finding(Finding found);
   // Writes a record of something that has happened to this attempt, which goes on.
-  void add_event(std::string_view event_action, std::string text);
+  void add_event(Record event);
+  // While the verdict is open, no start record is written.
+  void defer_start() { unlink(); }
+  void allow_start();
 
   // For a policy that has come before anything was judged.
   void use(const DetectorSet& detector_set) { detector_set_ = &detector_set; }

@@ -44,10 +44,12 @@ std::string_view event_types(const Record& record) {
 
 void write_parties(JsonLine& json, const Record& record) {
   const bool is_traffic = record.reason.has_value();
-  json.open("container")
-      .text("name", record.container_name)
-      .text("id", record.container_id)
-      .close();
+  json.open("container").text("name", record.container_name).text("id", record.container_id);
+  if (const auto& details = record.details) {
+    json.open("image").text("name", details->image).close();
+    json.pairs("labels", details->provenance.labels);
+  }
+  json.close();
   if (record.source) {
     json.open("source").text("ip", record.source->address.text());
     json.nonzero("port", record.source->port);
@@ -94,6 +96,24 @@ void write_protocols(JsonLine& json, const Record& record) {
   }
 }
 
+void write_process(JsonLine& json, const EventDetails& details) {
+  json.open("host").text("name", details.provenance.machine).close();
+  json.open("process").nonempty("args", details.provenance.arguments);
+  if (details.exit_code) json.number("exit_code", *details.exit_code);
+  json.close();
+}
+
+void write_set_up(JsonLine& json, const EventDetails& details) {
+  const PolicyOutline& policy = details.policy;
+  json.nonempty("mounts", details.provenance.mounts).text("policy_digest", policy.digest);
+  json.open("policy").text("file", policy.file).text("agent", policy.agent);
+  json.nonempty("rules", policy.rules).nonempty("presets", policy.presets);
+  json.nonempty("secrets", policy.secrets).text("min_age", policy.min_age);
+  if (policy.report_only) json.raw("report_only", "true");
+  if (policy.asks) json.raw("ask", "true");
+  json.close();
+}
+
 void write_event(JsonLine& json, const Record& record) {
   json.open("event")
       .raw("kind", record.finding ? R"("alert")" : R"("event")")
@@ -120,6 +140,7 @@ void append_unnumbered(std::string& out, const Record& record) {
   json.text("@timestamp", timestamp(record.time)).text("message", record.message);
   write_parties(json, record);
   write_protocols(json, record);
+  if (record.details) write_process(json, *record.details);
   if (!record.user.empty()) json.open("user").text("name", record.user).close();
   json.open("rule").text("name", record.rule).close();
   if (!record.error_code.empty()) json.open("error").text("code", record.error_code).close();
@@ -128,6 +149,7 @@ void append_unnumbered(std::string& out, const Record& record) {
   json.raw("ecs", R"({"version":"8.11.0"})").open("weir").number("schema", kLogSchema);
   if (record.reason == Reason::allowed && record.waived != Reason::allowed)
     json.raw("report_only", "true");
+  if (record.details) write_set_up(json, *record.details);
   if (record.package) json.text("purl", record.package->purl());
   json.text("operation", record.operation);
   if (!record.git_refs.empty()) json.open("git").texts("refs", record.git_refs).close();
@@ -146,6 +168,14 @@ void append_numbered(std::string& out, std::string_view unnumbered_line, uint64_
   out += unnumbered_line.substr(0, place);
   out.append(digits.begin(), std::to_chars(digits.begin(), digits.end(), sequence).ptr);
   out += unnumbered_line.substr(place + 1);
+}
+
+Record event_of(std::string_view action, const std::string& user, const std::string& rule,
+                std::string message) {
+  Record event = life_cycle_event(action, std::move(message));
+  event.user = user;
+  event.rule = rule;
+  return event;
 }
 
 Record life_cycle_event(std::string_view action, std::string message) {

@@ -2,12 +2,15 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "audit/provenance.hpp"
 #include "base/address.hpp"
+#include "policy/outline.hpp"
 #include "policy/packages/package.hpp"
 #include "policy/reason.hpp"
 #include "scan/finding.hpp"
@@ -15,6 +18,14 @@
 namespace weir {
 
 inline constexpr int kLogSchema = 1;
+
+// What only a few life-cycle events have. All of it is already redacted.
+struct EventDetails {
+  std::string image{};
+  Provenance provenance{};
+  PolicyOutline policy{};
+  std::optional<uint64_t> exit_code{};
+};
 
 // One line of the request log. docs/log.md describes each field; empty ones are left out.
 struct Record {
@@ -27,10 +38,10 @@ struct Record {
   Reason waived = Reason::allowed;  // what --report-only let pass
   bool is_quiet = false;            // refused by a quiet deny rule
   Phase phase = Phase::whole;
-  std::string id;  // joins a start record to its end
+  std::string id;  // joins a start record to its end, or a question to its answer
   std::string rule;
   std::string message;
-  std::string user;                // who changed the rules
+  std::string user;                // who started the sandbox, or changed its rules
   std::string_view error_code;     // static text: the fault that ended an allowed attempt
   std::optional<Finding> finding;  // makes it an alert
 
@@ -63,9 +74,14 @@ struct Record {
   std::string question_name;
   std::string question_type;
   std::string_view response_code;  // static text
+
+  std::shared_ptr<const EventDetails> details;
 };
 
 Record life_cycle_event(std::string_view action, std::string message);
+// One that a person has brought about.
+Record event_of(std::string_view action, const std::string& user, const std::string& rule,
+                std::string message);
 
 // Appends the record as a line of JSON that still lacks its number and its signature. The writer
 // adds those, so that workers need no shared counter.

@@ -1,5 +1,6 @@
 #include "audit/signer.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <openssl/core_names.h>
@@ -64,6 +65,14 @@ std::optional<Signer::Link> Signer::link_of(std::string_view line) {
   if (!line.substr(kPreviousDigits).starts_with(kBeforeSignature)) return std::nullopt;
   return Link{line.substr(0, kPreviousDigits),
               line.substr(kPreviousDigits + kBeforeSignature.size(), kSignatureDigits)};
+}
+
+bool Signer::is_just_a_link(std::string_view text) {
+  const auto is_hex = [](char c) { return hex_value(c) >= 0; };
+  const auto link = link_of(text);
+  return link && std::string_view(text.begin(), link->previous.begin()) == kBeforePrevious &&
+         std::ranges::all_of(link->previous, is_hex) &&
+         std::ranges::all_of(link->signature, is_hex);
 }
 
 bool Signer::holds(std::string_view line) {

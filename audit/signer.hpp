@@ -28,6 +28,8 @@ class Signer {
   bool holds(std::string_view line);
   // Nothing for a line that does not end as a record does.
   static std::optional<Link> link_of(std::string_view line);
+  // Whether this is such an ending, and nothing more.
+  static bool is_just_a_link(std::string_view text);
 
  private:
   std::string digest(std::string_view text);

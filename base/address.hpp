@@ -29,6 +29,10 @@ class IpAddress {
   std::string_view wire() const;
   std::string text() const;
   bool is_unspecified() const { return *this == IpAddress() || *this == from_v4(0); }
+  bool is_loopback() const {
+    return is_v4() ? v4() >> 24 == 127
+                   : bytes_ == Bytes{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
+  }
   auto operator<=>(const IpAddress&) const = default;
 
  private:

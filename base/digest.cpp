@@ -1,6 +1,7 @@
 #include "base/digest.hpp"
 
 #include <openssl/hmac.h>
+#include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include "base/bytes.hpp"
@@ -28,6 +29,13 @@ std::string Digest::hex() {
   std::string digest(static_cast<size_t>(EVP_MD_CTX_get_size(context_.get())), '\0');
   EVP_DigestFinal_ex(context_.get(), bytes_of(digest), nullptr);
   return to_hex(digest);
+}
+
+std::string random_hex(size_t count) {
+  std::string bytes(count, '\0');
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) != 1)
+    throw std::runtime_error("there are no random bytes");
+  return to_hex(bytes);
 }
 
 std::string keyed_digest(std::string_view key, std::string_view text) {

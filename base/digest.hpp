@@ -22,6 +22,9 @@ class Digest {
   std::shared_ptr<EVP_MD_CTX> context_;
 };
 
+// So many bytes that nobody can guess, in hexadecimal.
+std::string random_hex(size_t count);
+
 // HMAC-SHA256.
 std::string keyed_digest(std::string_view key, std::string_view text);
 

@@ -70,17 +70,22 @@ inline bool read_some(int fd, std::string& into) {
   return count > 0;
 }
 
+// Takes the first line off the text, if it is whole, and gives it without its end.
+inline std::optional<std::string> take_line(std::string& text) {
+  const size_t end = text.find('\n');
+  if (end == std::string::npos) return std::nullopt;
+  std::string line = text.substr(0, end);
+  text.erase(0, end + 1);
+  return line;
+}
+
 // Blocks until a line has come, and gives it without its end. `unread` keeps what follows it.
 inline std::optional<std::string> read_line(int fd, std::string& unread) {
-  size_t end = unread.find('\n');
-  while (end == std::string::npos) {
-    const size_t searched = unread.size();
+  for (size_t searched = 0; unread.find('\n', searched) == std::string::npos;) {
+    searched = unread.size();
     if (!read_some(fd, unread)) return std::nullopt;
-    end = unread.find('\n', searched);
   }
-  std::string line = unread.substr(0, end);
-  unread.erase(0, end + 1);
-  return line;
+  return take_line(unread);
 }
 
 }  // namespace weir

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include <openssl/rand.h>
-
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
@@ -26,12 +25,9 @@ bool is_zeroed(std::string_view key) {
 }
 
 void make_signing_key(const std::filesystem::path& path) {
-  std::string bytes(kKeyBytes, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), kKeyBytes) != 1)
-    throw std::runtime_error("there are no random bytes");
   // Linked into place, so that of two who start together, both get the first one's.
   const std::string aside = path.string() + "." + std::to_string(::getpid());
-  replace_file(aside, to_hex(bytes) + "\n", 0600);
+  replace_file(aside, random_hex(kKeyBytes) + "\n", 0600);
   std::error_code another_was_first;
   std::filesystem::create_hard_link(aside, path, another_was_first);
   std::filesystem::remove(aside);

@@ -28,6 +28,7 @@ class AdoptionFlags {
     PolicyFlags::Loaded loaded = policy_.load({.secret_values = true});
     state.create();
     state.index_advisories(*loaded.policy);
+    state.warn_of_failed_tests(*loaded.policy);
     for (const Secret& secret : loaded.policy->secrets()) {
       if (secret.refresh == 0) continue;
       throw InputError(secret.place +

@@ -33,8 +33,17 @@ int import_command(CommandLine& line);
 int allow_command(CommandLine& line);
 int revoke_command(CommandLine& line);
 int reload_command(CommandLine& line);
+int rules_command(CommandLine& line);
+int pending_command(CommandLine& line);
+int approve_command(CommandLine& line);
+int reject_command(CommandLine& line);
+int quarantine_command(CommandLine& line);
+int release_command(CommandLine& line);
+int console_command(CommandLine& line);
 int logs_command(CommandLine& line);
 int verify_command(CommandLine& line);
+int public_key_command(CommandLine& line);
+int checkpoint_command(CommandLine& line);
 int report_command(CommandLine& line);
 
 // What the launcher runs inside its own containers, or in the background.

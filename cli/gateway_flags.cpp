@@ -5,6 +5,7 @@
 #include "certs/roots.hpp"
 #include "certs/signing_key.hpp"
 #include "clients/control.hpp"
+#include "docker/machine_settings.hpp"
 
 namespace weir {
 
@@ -18,7 +19,7 @@ GatewaySettings GatewayFlags::settings() const {
   std::ranges::copy(share.words(), std::back_inserter(settings.limit_flags));
   settings.admin = recording.admin();
   const PolicyFlags::Loaded above = ceiling.load();
-  settings.ceiling = above.policy ? encode(above.source) : "";
+  settings.ceiling = above.source.is_ceiling ? encode(above.source) : "";
   settings.extra_roots = upstream.extra_roots();
   return settings;
 }
@@ -38,6 +39,8 @@ GatewayOptions GatewayFlags::options(const StateFlag& state, const std::string& 
   if (log_path.empty()) state.create();
   options.authority = state.authority();
   options.log.path = log_path.empty() ? state.default_log().string() : log_path;
+  options.log.second_path =
+      MachineSettings::read().second_log_for(state.folder(), options.log.path);
   options.log.key =
       open_signing_key(state.folder() / kSigningKeyFile, options.log.path, has_signed_records);
   return options;

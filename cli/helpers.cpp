@@ -49,12 +49,14 @@ ClosedAddresses gateway_and_sandboxes(const BridgePlan& plan, const Network& syn
 int gateway_command(CommandLine& line) {
   std::string router;
   std::string synthetic_range;
+  bool has_second_log = false;
   const BridgeFlags bridge(line);
   const UpstreamFlags upstream(line);
   const RecordingFlags recording(line, kSandboxLogRate);
   const ShareFlags share(line, kSandboxShare);
   line.option("--router", router, "ADDR", "The uplink's router");
   line.option("--synthetic-range", synthetic_range, "CIDR", "Addresses that stand for names");
+  line.flag("--second-log", has_second_log, "Also write the log that /etc/weir asks for");
   line.parse();
 
   const BridgePlan plan = bridge.plan();
@@ -65,10 +67,15 @@ int gateway_command(CommandLine& line) {
   const AuthorityPem authority{read_file(keys / kAuthorityCertificateFile),
                                read_file(keys / kAuthorityKeyFile)};
   const std::string roots = read_file(keys / kUpstreamRootsFile);
-  const std::string ceiling = read_file(keys / kCeilingFile);
+  std::shared_ptr<const Policy> ceiling;
+  for (const char* file : {kMachineCeilingFile, kCeilingFile}) {
+    if (const std::string source = read_file(keys / file); !source.empty())
+      ceiling = load_policy(decode_source(source), ceiling);
+  }
   is_tracing = recording.verbose();
   LogOptions log = recording.log();
   log.path = std::filesystem::path(kLogFolder) / kLogName;
+  if (has_second_log) log.second_path = std::filesystem::path(kSecondLogFolder) / kLogName;
   log.key = read_signing_key(keys / kDeliveredSigningKey);
   const std::string parent = read_file(keys / kParentProxyFile);
   if (plan.has_bridge()) prepare_gateway(plan, Network::parse(router).base());
@@ -88,7 +95,7 @@ int gateway_command(CommandLine& line) {
                      .share = share.limits(),
                      .authority = authority,
                      .upstream_roots = roots,
-                     .ceiling = ceiling.empty() ? nullptr : load_policy(decode_source(ceiling)),
+                     .ceiling = ceiling,
                      .closed = gateway_and_sandboxes(plan, control.synthetic_range)},
          .control = control,
          // Short, since no sandbox has a network until the next gateway starts.
@@ -153,7 +160,7 @@ int unseal_command(CommandLine& line) {
 
 int control_command(CommandLine& line) {
   line.parse();
-  relay_control_request();
+  relay_control_requests();
   return 0;
 }
 

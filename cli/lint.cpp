@@ -13,22 +13,6 @@
 namespace weir {
 namespace {
 
-struct TestResult {
-  const PolicyTest& test;
-  Ruling ruling;
-
-  bool passed() const { return test.expects_allowed == !ruling.refusal; }
-  std::string asked() const {
-    return (test.expects_allowed ? "allow: " : "deny: ") +
-           (test.question.method ? *test.question.method + " " : "") + test.question.target;
-  }
-  std::string outcome() const {
-    if (!ruling.refusal)
-      return ruling.rule != nullptr ? "allowed by " + ruling.rule->name : "allowed";
-    return std::string(reason_code(ruling.refusal->reason)) + ": " + ruling.refusal->cause;
-  }
-};
-
 struct Review {
   std::vector<Exposure> exposures;
   std::vector<Warning> warnings;
@@ -67,10 +51,7 @@ void print_text(const Review& review) {
               << warning.code << "]\n";
   }
   for (const TestResult& result : review.tests) {
-    if (result.passed()) continue;
-    std::cout << result.test.place
-              << ": test failed: " << printable(result.asked() + " gives " + result.outcome())
-              << '\n';
+    if (!result.passed()) std::cout << printable(result.complaint()) << '\n';
   }
   std::cout << counted(review.tests.size(), "test") << ", " << review.failed << " failed, "
             << counted(review.warnings.size(), "warning") << '\n';

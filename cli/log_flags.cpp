@@ -66,7 +66,11 @@ bool LogFlags::wants(const Entry& entry) const {
     return name == entry.container_name || name == entry.source_ip ||
            (name.size() >= kMinIdLength && entry.container_id.starts_with(name));
   };
+  const bool is_kept = keeps_policies_ && entry.policy;
+  // Under `serve`, one policy is every client's.
+  if (is_kept && entry.sandbox().empty()) return true;
   if (!sandboxes_.empty() && std::ranges::none_of(sandboxes_, is_it)) return false;
+  if (is_kept) return true;
   if (since_text_ || until_text_) {
     const int64_t time = parse_time(entry.timestamp).value_or(0);
     // What began earlier may have gone on into the period.
@@ -82,11 +86,15 @@ bool LogFlags::wants(const Entry& entry) const {
   return (host && covers(hosts_, *host, port)) || (address && covers(hosts_, Host(*address), port));
 }
 
-void LogFlags::read(const Visit& visit, Manner manner) {
+LogReader LogFlags::open(Manner manner) {
   parse_filters();
   const bool follows = manner == Manner::following;
-  LogReader reader =
-      source_.open(follows && !since_text_ ? INT64_MAX : since_, follows || source_.is_default());
+  return source_.open(follows && !since_text_ ? INT64_MAX : since_,
+                      follows || source_.is_default());
+}
+
+void LogFlags::read(LogReader reader, const Visit& visit, Manner manner) const {
+  const bool follows = manner == Manner::following;
   Progress progress(reader, manner == Manner::with_progress);
   EntryParser parser;
   const auto take = [&](std::string_view line, bool is_whole) {

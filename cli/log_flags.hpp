@@ -35,7 +35,13 @@ class LogFlags {
 
   explicit LogFlags(CommandLine& line);
 
-  void read(const Visit& visit, Manner manner);
+  // The records that say what a sandbox's policy was then pass the filters of time and host.
+  void keep_policies() { keeps_policies_ = true; }
+  void read(const Visit& visit, Manner manner) { read(open(manner), visit, manner); }
+  // The same in two steps, of which the first throws InputError, and the second suits any thread.
+  LogReader open(Manner manner);
+  void read(LogReader reader, const Visit& visit, Manner manner) const;
+  bool is_default() const { return source_.is_default(); }
   const StateFlag& state() const { return source_.state(); }
 
  private:
@@ -50,6 +56,7 @@ class LogFlags {
   std::vector<Rule> hosts_;
   int64_t since_ = 0;
   int64_t until_ = INT64_MAX;
+  bool keeps_policies_ = false;
 };
 
 // "Reading the log: 42%" on a terminal, until it goes out of scope.

@@ -17,6 +17,7 @@ int report_command(CommandLine& line) {
   LogFlags log(line);
   line.parse();
 
+  log.keep_policies();
   Summary summary;
   log.read([&](const Entry& entry, std::string_view) { summary.add(entry); },
            LogFlags::Manner::with_progress);

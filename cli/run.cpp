@@ -9,6 +9,7 @@
 #include "cli/closing_summary.hpp"
 #include "cli/commands.hpp"
 #include "cli/docker_flags.hpp"
+#include "cli/notifier.hpp"
 #include "cli/provisions.hpp"
 #include "cli/shared_flags.hpp"
 #include "docker/gateway_control.hpp"
@@ -60,7 +61,7 @@ class Run {
 
 Run::Run(CommandLine& line)
     : line_(line),
-      policy_flags_(line, PolicyFlags::Use::to_enforce),
+      policy_flags_(line, PolicyFlags::Use::to_launch),
       docker_flags_(line),
       state_(line) {
   line.flag("-y,--yes", yes_, "Accept the addresses that presets find in the image");
@@ -117,6 +118,7 @@ void Run::load_policy_and_words() {
   };
   PolicyFlags::Loaded loaded = policy_flags_.load({true, find_urls}, !agent_.offline);
   state_.index_advisories(*loaded.policy);
+  state_.warn_of_failed_tests(*loaded.policy);
   launch_.policy = std::move(loaded.source);
   policy_ = std::move(loaded.policy);
   take_words(policy_->agent());
@@ -193,6 +195,8 @@ int Run::carry_out() {
     agent_.volumes.push_back(home_volume(installation(), *home_) + ":" + kSandboxHome);
   }
   agent_.volumes = with_read_only(std::move(agent_.volumes), std::move(read_only));
+  launch_.on_notice = Notifier(policy_flags_.notify_command(), agent_.terminal);
+  launch_.quarantines_on_alert = policy_->quarantines_on_alert();
   const LaunchResult result = launch(installation(), std::move(launch_));
   print_closing_summary(result.refusals);
   return result.status;

@@ -11,7 +11,7 @@ namespace weir {
 
 ServedPolicy::ServedPolicy(const PolicyFlags& flags, const CeilingFlag& ceiling,
                            const StateFlag& state, bool watches)
-    : flags_(flags), ceiling_flag_(ceiling), watches_(watches) {
+    : flags_(flags), ceiling_flag_(ceiling), state_(state), watches_(watches) {
   load(false);
   if (std::ranges::any_of(policy_->secrets(), [](const Secret& s) { return !s.command.empty(); })) {
     std::ignore = state.authority();  // which makes the folder for its owner alone
@@ -56,6 +56,7 @@ bool ServedPolicy::load(bool only_if_changed) {
     loaded.source.secret_values.insert(source_.secret_values.begin(), source_.secret_values.end());
     loaded.policy = load_policy(loaded.source, above.policy);
   }
+  state_.warn_of_failed_tests(*loaded.policy);
   source_ = std::move(loaded.source);
   ceiling_ = above.policy;
   policy_ = loaded.policy;

@@ -29,6 +29,7 @@ class ServedPolicy {
 
   const PolicyFlags& flags_;
   const CeilingFlag& ceiling_flag_;
+  const StateFlag& state_;
   bool watches_;
   PolicyWatch watch_;
   std::string files_in_force_;

@@ -8,7 +8,10 @@
 #include "base/fd.hpp"
 #include "certs/authority_folder.hpp"
 #include "certs/roots.hpp"
+#include "docker/machine_settings.hpp"
 #include "isolation/bridge_plan.hpp"
+#include "policy/packages/package_decision.hpp"
+#include "policy/question.hpp"
 
 namespace weir {
 
@@ -47,6 +50,17 @@ void StateFlag::index_advisories(const Policy& policy) const {
   AdvisoryStore(advisories()).load_all(policy);
 }
 
+void StateFlag::warn_of_failed_tests(const Policy& policy) const {
+  // Then nearly every test of a refusal would fail.
+  if (policy.tests().empty() || policy.only_reports()) return;
+  AdvisoryStore store(advisory_sources(policy).empty() ? "" : advisories());
+  store.load_all(policy);
+  for (const PolicyTest& test : policy.tests()) {
+    const TestResult result{test, ask(policy, test.question, store.finder())};
+    if (!result.passed()) warn(result.complaint());
+  }
+}
+
 AuthorityPem StateFlag::authority() const {
   // A folder that was prepared elsewhere may be read-only.
   if (std::error_code absent; !std::filesystem::exists(folder() / kAuthorityFolder, absent))
@@ -69,9 +83,30 @@ PolicyFlags::PolicyFlags(CommandLine& line, Use use) {
   line.option("--agent", agent_, "NAME",
               "Also apply the profile of one of: " + join({agents.begin(), agents.end()}, ", "));
   line.flag("--trust-commands", trusts_commands_, "Run the secrets' commands without asking");
-  if (use == Use::to_enforce)
+  if (use != Use::to_read)
     line.flag("--report-only", report_only_,
               "Let pass, and record, what no rule allows; every other guard stays on");
+  if (use != Use::to_launch) return;
+  line.flag("--ask", asks_, "Hold what no rule allows until a person decides: see weir approve");
+  line.option("--ask-timeout", ask_limit_, "TIME", "How long such a request waits (default: 2m)");
+  line.option("--notify", notify_, "CMD",
+              "A shell command to run on the host for each question, and for a quarantine");
+}
+
+uint64_t PolicyFlags::ask_seconds() const {
+  if (!asks_ && ask_limit_) throw InputError("--ask-timeout needs --ask");
+  if (!asks_) return 0;
+  if (report_only_)
+    throw InputError("--report-only lets pass what --ask would hold; give one of them");
+  const uint64_t seconds = parse_flag("--ask-timeout", ask_limit_.value_or("2m"), parse_duration);
+  if (seconds == 0 || seconds > 3600) throw InputError("--ask-timeout must be 1s to 1h");
+  return seconds;
+}
+
+void hint_at_preset(const std::string& rule) {
+  const std::string name = to_lower(trim(rule));
+  if (std::ranges::count(preset_names(), name) > 0)
+    warn(quote(name) + " is taken for a host of that name; for the preset, write --preset " + name);
 }
 
 void PolicyFlags::set_file(const std::string& file) {
@@ -97,15 +132,17 @@ PolicyFlags::Loaded PolicyFlags::load(const Gathering& gathering, bool will_be_u
                  .report_only = report_only_,
                  .agent = agent_.value_or(""),
                  .min_age = min_age_.value_or(""),
-                 .stores_login = stores_login_},
+                 .stores_login = stores_login_,
+                 .ask_seconds = ask_seconds()},
                 nullptr};
   loaded.policy = gather_policy(loaded.source, gathering);
   if (!will_be_used) return loaded;
+  std::ranges::for_each(rules_, hint_at_preset);
   if (report_only_) {
     warn(
         "with --report-only, every public host can be reached; weir suggest drafts rules from the "
         "log");
-  } else if (!loaded.policy->allows_something()) {
+  } else if (!asks_ && !loaded.policy->allows_something()) {
     inform(file_ ? *file_ + " has no allow rule, so nothing is allowed"
                  : "no --policy, --allow or --preset was given, so nothing is allowed");
   }
@@ -117,10 +154,11 @@ CeilingFlag::CeilingFlag(CommandLine& line) {
 }
 
 PolicyFlags::Loaded CeilingFlag::load() const {
-  if (!file_) return {};
+  const auto above = MachineSettings::read().ceiling_policy();
+  if (!file_) return {{}, above};
   if (file_->empty()) throw InputError("--ceiling needs the name of a file");
   PolicyFlags::Loaded loaded{{.file_name = *file_, .is_ceiling = true}, nullptr};
-  loaded.policy = gather_policy(loaded.source);
+  loaded.policy = gather_policy(loaded.source, {.ceiling = above});
   if (!loaded.policy->allows_something())
     inform(*file_ + " has no allow rule, so nothing is allowed under it");
   return loaded;

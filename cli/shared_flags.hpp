@@ -25,9 +25,13 @@ class StateFlag {
 
   std::filesystem::path folder() const;
   std::filesystem::path default_log() const;
+  // For `weir wrap`, while another gateway writes that one.
+  std::filesystem::path wrap_log() const { return folder() / "log/wrap.jsonl"; }
   std::filesystem::path advisories() const { return folder() / kAdvisoriesFolder; }
   // Brings the indexes of the policy's advisories up to date, for an engine's gateway.
   void index_advisories(const Policy& policy) const;
+  // As `weir lint` would run them.
+  void warn_of_failed_tests(const Policy& policy) const;
   // Makes the folder and its log folder, for their owner alone.
   void create() const;
   // Made on first use.
@@ -44,7 +48,7 @@ class PolicyFlags {
     std::shared_ptr<const Policy> policy;
   };
 
-  enum class Use : uint8_t { to_read, to_enforce };
+  enum class Use : uint8_t { to_read, to_enforce, to_launch };
 
   explicit PolicyFlags(CommandLine& line, Use use = Use::to_read);
 
@@ -54,27 +58,38 @@ class PolicyFlags {
   bool given() const {
     return file_ || !rules_.empty() || !presets_.empty() || !secrets_.empty() || agent_;
   }
+  // With Use::to_launch.
+  const std::optional<std::string>& notify_command() const { return notify_; }
   bool trusts_commands() const { return trusts_commands_; }
   // For the sandbox in which this agent logs in.
   void set_login(const std::string& agent);
 
  private:
+  uint64_t ask_seconds() const;
+
   std::optional<std::string> file_;
   std::vector<std::string> rules_;
   std::vector<std::string> presets_;
   std::vector<std::string> secrets_;
   std::optional<std::string> agent_;
   std::optional<std::string> min_age_;
+  std::optional<std::string> ask_limit_;
+  std::optional<std::string> notify_;
+  bool asks_ = false;
   bool report_only_ = false;
   bool trusts_commands_ = false;
   bool stores_login_ = false;
 };
 
+// Warns if an allow rule is only a preset's name, and so stands for a host of that name.
+void hint_at_preset(const std::string& rule);
+
 class CeilingFlag {
  public:
   explicit CeilingFlag(CommandLine& line);
 
-  // With no policy, if the flag was not given.
+  // The source is the flag's, and empty without it. The policy has the machine's ceiling above it,
+  // or is that one; with neither it is null.
   PolicyFlags::Loaded load() const;
 
  private:

@@ -1,5 +1,7 @@
 #include <iostream>
 
+#include "audit/views/lines.hpp"
+#include "base/diagnostics.hpp"
 #include "cli/commands.hpp"
 #include "cli/log_flags.hpp"
 #include "docker/doctor/probes.hpp"
@@ -19,36 +21,90 @@ bool lacked_a_rule(const Entry& entry) {
          asks_for_address;
 }
 
+// A grant ends with its sandbox, so the next run would lack it.
+bool passed_by_a_person(const Entry& entry) {
+  return entry.allowed && entry.action != "dns" &&
+         (entry.rule.starts_with("grant by ") || entry.rule.starts_with("question "));
+}
+
+Sighting sighting_of(const Entry& entry) {
+  Sighting sighting{std::string(entry.host()), static_cast<uint16_t>(entry.port)};
+  if (entry.scheme.empty()) return sighting;
+  sighting.scheme = entry.scheme;
+  sighting.method = entry.method;
+  sighting.path = entry.path;
+  sighting.query = entry.query;
+  sighting.user_agent = entry.user_agent;
+  // The log does not tell a refused upgrade from a GET with a body, which is far rarer.
+  sighting.is_websocket = entry.status == 101 || entry.reason == "body_not_allowed";
+  sighting.pushed_refs.assign(entry.git_refs.begin(), entry.git_refs.end());
+  return sighting;
+}
+
+// Drafts one policy for the runs of a log that lacked a rule or were trials.
+class Draft {
+ public:
+  void add(const Entry& entry) {
+    if (entry.policy && entry.action != "ceiling-loaded")
+      runs_[std::string(entry.container_id)].policy = *entry.policy;
+    if (entry.is_alert) suggestion_.distrust(std::string(entry.host()));
+    if (entry.is_alert || !entry.is_traffic() || entry.port > UINT16_MAX) return;
+    const bool lacked = lacked_a_rule(entry) || passed_by_a_person(entry);
+    if (lacked) suggestion_.add(sighting_of(entry));
+    const auto found = runs_.find(entry.container_id);
+    if (found == runs_.end()) return;
+    Run& run = found->second;
+    run.counts = run.counts || lacked || run.policy.report_only;
+    // So that the preset can be narrowed to them.
+    constexpr size_t kMaxOnGithub = 10'000;
+    if (entry.allowed && entry.rule == "--preset github" && !entry.scheme.empty() &&
+        run.on_github.size() < kMaxOnGithub &&
+        std::ranges::count(run.policy.presets, "github") > 0) {
+      run.on_github.try_emplace(subject_of(entry), sighting_of(entry));
+    }
+  }
+
+  std::string text() {
+    KeptPolicy kept;
+    for (const auto& [id, run] : runs_) {
+      if (!run.counts) continue;
+      kept.add(run.policy);
+      for (const auto& [subject, sighting] : run.on_github) suggestion_.add(sighting);
+    }
+    // The draft itself may be taking the file's place.
+    std::erase_if(kept.files, [](const std::string& file) {
+      std::error_code gone;
+      const bool is_there = std::filesystem::is_regular_file(file, gone) &&
+                            !std::filesystem::equivalent(file, "/dev/stdout", gone);
+      if (!is_there)
+        warn("the draft lacks what " + quote(file) +
+             " held, which is gone or is being overwritten");
+      return !is_there;
+    });
+    return suggestion_.text(kept);
+  }
+
+ private:
+  struct Run {
+    PolicyOutline policy;
+    bool counts = false;
+    std::map<std::string, Sighting> on_github;
+  };
+
+  Suggestion suggestion_;
+  std::map<std::string, Run, std::less<>> runs_;  // by ID; that of `serve` has none
+};
+
 }  // namespace
 
 int suggest_command(CommandLine& line) {
   LogFlags log(line);
   line.parse();
-
-  Suggestion suggestion;
-  log.read(
-      [&](const Entry& entry, std::string_view) {
-        const std::string host(entry.host());
-        if (entry.is_alert) suggestion.distrust(host);
-        if (entry.is_alert || !lacked_a_rule(entry) || entry.port > UINT16_MAX) return;
-        if (entry.scheme.empty()) {
-          suggestion.add({host, static_cast<uint16_t>(entry.port)});
-          return;
-        }
-        // The log does not tell a refused upgrade from a GET with a body, which is far rarer.
-        const bool is_websocket = entry.status == 101 || entry.reason == "body_not_allowed";
-        suggestion.add({host,
-                        static_cast<uint16_t>(entry.port),
-                        std::string(entry.scheme),
-                        std::string(entry.method),
-                        std::string(entry.path),
-                        std::string(entry.query),
-                        std::string(entry.user_agent),
-                        is_websocket,
-                        {entry.git_refs.begin(), entry.git_refs.end()}});
-      },
-      LogFlags::Manner::with_progress);
-  std::cout << suggestion.text();
+  log.keep_policies();
+  Draft draft;
+  log.read([&](const Entry& entry, std::string_view) { draft.add(entry); },
+           LogFlags::Manner::with_progress);
+  std::cout << draft.text();
   return 0;
 }
 

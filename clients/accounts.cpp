@@ -122,6 +122,14 @@ const Limit* Accounts::count_name(const IpAddress& client, std::span<const Limit
   return write_journal(*account) ? full : limits.data();
 }
 
+uint64_t Accounts::used(const IpAddress& client, const BudgetInForce& budget) {
+  const std::lock_guard lock(mutex_);
+  const Account* account = find(client);
+  if (account == nullptr) return 0;
+  return budget.kind == BudgetInForce::Kind::name ? account->ledger.names_used(budget.limit, now())
+                                                  : account->ledger.spent(budget.limit, now());
+}
+
 bool Accounts::is_first_alert(const IpAddress& client, const std::string& fingerprint) {
   const std::lock_guard lock(mutex_);
   Account* account = find(client);

@@ -10,7 +10,7 @@
 #include <unordered_set>
 
 #include "base/address.hpp"
-#include "policy/budgets/ledger.hpp"
+#include "policy/limits.hpp"
 
 namespace weir {
 
@@ -47,6 +47,8 @@ class Accounts {
   // Null if the name is within every limit.
   const Limit* count_name(const IpAddress& client, std::span<const Limit> limits,
                           std::string_view name);
+
+  uint64_t used(const IpAddress& client, const BudgetInForce& budget);
 
   bool is_first_alert(const IpAddress& client, const std::string& fingerprint);
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "audit/provenance.hpp"
 #include "clients/listening.hpp"
 #include "clients/refusal_tally.hpp"
 #include "clients/sandbox.hpp"
@@ -28,6 +29,8 @@ struct Lease {
   bool is_attached = false;
   // Of the sockets that come with the request. Whoever connects to one is this sandbox.
   std::vector<ListenerRole> listeners{};
+  Provenance provenance{};
+  bool takes_notices = false;
 };
 
 struct ControlRequest {
@@ -40,9 +43,14 @@ struct ControlRequest {
     allow,
     revoke,
     secret,
-    redeem
+    redeem,
+    rules,
+    approve,
+    reject,
+    quarantine,
+    lift_quarantine,
   };
-  static constexpr Kind kLastKind = Kind::redeem;
+  static constexpr Kind kLastKind = Kind::lift_quarantine;
   Kind kind = Kind::list;
   Lease lease{};          // for a reload, only its policy
   std::string sandbox{};  // a name or the start of an ID; empty for the only one
@@ -54,13 +62,57 @@ struct ControlRequest {
   // it. For `redeem`: a log-in's agent, and what to post to its token endpoint.
   std::string source{};
   std::string value{};
+  bool by_host = false;  // for `revoke`: every rule on that host, whatever else it says
+  // For `approve` and `reject`.
+  std::string question{};
+  bool once = false;
+  bool any_path = false;
+  // For `release`: how the sandbox ended. For `quarantine`: why.
+  std::string cause{};
+  int exit_code = -1;
 };
+
+// For a release.
+std::string cause_of_exit(int exit_code);
+
+// What the gateway tells the holder of a lease, unasked.
+struct Notice {
+  enum class Kind : uint8_t { asked, quarantined, released };
+  Kind kind = Kind::asked;
+  std::string cause{};
+  PendingQuestion question{};
+};
+// Every notice's line starts so, and no reply's does.
+inline constexpr std::string_view kNoticeStart = R"({"notice":)";
 
 // By its name, or the start of its ID. An empty word means any.
 inline bool means_sandbox(const std::string& word, const std::string& name, const std::string& id) {
   constexpr size_t kMinIdLength = 12;
   return word.empty() || word == name || (word.size() >= kMinIdLength && id.starts_with(word));
 }
+
+struct BudgetStatus {
+  std::string key;  // as in a policy
+  std::string place;
+  uint64_t amount = 0;
+  uint64_t seconds = 0;  // 0 for the sandbox's life
+  uint64_t used = 0;
+};
+
+struct RuleStatus {
+  std::string action;
+  std::string rule;
+  std::string place;
+  std::vector<std::string> notes{};
+};
+
+struct RulesInForce {
+  std::string digest;
+  std::vector<RuleStatus> rules;
+  std::vector<Grant> grants;
+  std::vector<std::string> revoked;
+  std::vector<std::string> notes;  // on the policy as a whole
+};
 
 struct SandboxStatus {
   std::string name;
@@ -71,6 +123,10 @@ struct SandboxStatus {
   uint64_t rules = 0;
   uint64_t refused = 0;
   std::string complaint{};  // why its lease is refused
+  std::string user{};
+  bool is_quarantined = false;
+  std::vector<BudgetStatus> budgets{};
+  std::vector<PendingQuestion> questions{};
 };
 
 struct ControlReply {
@@ -83,16 +139,19 @@ struct ControlReply {
   std::vector<SandboxStatus> without_lease{};
   unsigned status = 0;   // of a token endpoint
   std::string tokens{};  // its reply; or on release, the LoginTokens that the sandbox earned
+  RulesInForce in_force{};
 };
 
 // With the line end.
 std::string encode(const ControlRequest& request);
 std::string encode(const ControlReply& reply);
 std::string encode(const PolicySource& source);
+std::string encode(const Notice& notice);
 
 // All throw std::runtime_error, also for a message of another version.
 ControlRequest decode_request(std::string_view line);
 ControlReply decode_reply(std::string_view line);
 PolicySource decode_source(std::string_view line);
+Notice decode_notice(std::string_view line);
 
 }  // namespace weir

@@ -25,6 +25,7 @@ void Findings::refuse(Reason reason, std::string cause, unsigned status) {
 
 void Findings::raise(Finding finding) {
   alerts_.push_back(finding);
+  if (finding.blocks) context_.respond_to(finding);
   context_.record().add_finding(std::move(finding));
 }
 

@@ -86,6 +86,10 @@ Refusal RequestContext::refusal_by_rules() const {
   return refusal;
 }
 
+Refusal RequestContext::refusal_by_quarantine() const {
+  return {Reason::quarantined, host_->text(), "the sandbox is in quarantine"};
+}
+
 std::optional<Refusal> RequestContext::spend_on_url() {
   const Request* request = target_.request;
   // Only a real look-up takes the name anywhere before a request does.
@@ -106,11 +110,12 @@ std::optional<Refusal> RequestContext::spend_on_url() {
 }
 
 std::optional<Refusal> RequestContext::apply_rules() {
-  verdict_ = decide(*rules_, target_);
+  const bool is_cut_off = is_quarantined();
+  verdict_ = is_cut_off ? Verdict{Reason::quarantined} : decide(*rules_, target_);
   mode_ = weir::scan_mode(*rules_, verdict_);
   scan_name();
   if (findings_.refusal()) return findings_.refusal();
-  if (!verdict_.allowed()) return refusal_by_rules();
+  if (!verdict_.allowed()) return is_cut_off ? refusal_by_quarantine() : refusal_by_rules();
 
   limits_ = upload_limits(*rules_, verdict_);
   const std::vector<Limit> names = name_limits(*rules_, verdict_, *host_);
@@ -131,7 +136,7 @@ std::optional<Refusal> RequestContext::judge(const Target& target) {
     policy_ = rules_;
   }
   const Host& host = host_.emplace(*target.host);
-  target_ = {target.kind, &host, target.port, target.request};
+  target_ = {target.kind, &host, target.port, target.request, target_.approved};
   note_destination(host, target.port);
 
   auto refusal = apply_rules();
@@ -139,7 +144,8 @@ std::optional<Refusal> RequestContext::judge(const Target& target) {
     return Refusal{Reason::log_unavailable, host.text(),
                    "the request log cannot be written, and nothing passes unrecorded"};
   }
-  if (!refusal || target.kind == Target::Kind::lookup) record_.waived = verdict_.waived;
+  if (!target_.approved && (!refusal || target.kind == Target::Kind::lookup))
+    record_.waived = verdict_.waived;
   if (refusal) return refusal;
   if (verdict_.rule != nullptr) record_.rule = verdict_.rule->name;
   if (target.kind == Target::Kind::lookup) return std::nullopt;
@@ -166,6 +172,7 @@ std::optional<Refusal> RequestContext::judge_address(const IpAddress& address) c
 
 std::optional<Refusal> RequestContext::judge_again() {
   if (!host_ || record_.reason != Reason::allowed) return std::nullopt;
+  if (is_quarantined()) return findings_.refusal().value_or(refusal_by_quarantine());
   std::shared_ptr<const Policy> newest = client_.sandbox->policy.load();
   if (newest == rules_) return std::nullopt;
   const Passage passage = verdict_.passage;
@@ -178,6 +185,29 @@ std::optional<Refusal> RequestContext::judge_again() {
                    "no rule lets it pass unopened any more"};
   }
   return record_.destination_ip ? judge_address(*record_.destination_ip) : std::nullopt;
+}
+
+bool RequestContext::may_ask(const Refusal& refusal) const {
+  const bool has_a_finding = !findings_.alerts().empty() || record_.name_holds_secret ||
+                             record_.path == kRedacted || record_.method == kRedacted;
+  return !has_a_finding && !target_.approved && may_ask_about(*rules_, target_, refusal);
+}
+
+void RequestContext::approve_once(Passage passage, const std::string& question,
+                                  const std::string& user) {
+  target_.approved = passage;
+  record_.rule = "question " + question + ", approved once";
+  record_.user = user;
+}
+
+void RequestContext::respond_to(const Finding& finding) {
+  if (!rules_->quarantines_on_alert()) return;
+  const std::string cause = "on_alert, for " + finding.detector + " in the " + finding.place;
+  if (client_.sandbox->quarantine.impose(client_.source.address, cause)) tell_the_gateway();
+}
+
+void RequestContext::tell_the_gateway() const {
+  if (environment_.on_news) environment_.on_news(client_.sandbox);
 }
 
 std::optional<Refusal> RequestContext::spend(uint64_t bytes, Accounts::Terms terms,

@@ -22,6 +22,8 @@ struct RequestEnvironment {
   const ClosedAddresses& closed;
   const ParentProxy* parent = nullptr;
   FindAdvisories advisories{};
+  // The sandbox has a new question, or has been put in quarantine. It does not wait.
+  std::function<void(std::shared_ptr<Sandbox>)> on_news{};
 };
 
 // One request, tunnel or DNS query: who asks, for what, the verdict, what it may spend, and the
@@ -44,6 +46,15 @@ class RequestContext {
   // Applies the rules and budgets of a policy that has come since. Its secrets and patterns are for
   // the next request, since a scan cannot change in the middle.
   [[nodiscard]] std::optional<Refusal> judge_again();
+
+  // Whether a person may be asked about this refusal of the judged target.
+  bool may_ask(const Refusal& refusal) const;
+  // From the next judge() on, it needs no allow rule.
+  void approve_once(Passage passage, const std::string& question, const std::string& user);
+  bool is_quarantined() const { return client_.sandbox->quarantine.holds(client_.source.address); }
+  // For a finding that blocks.
+  void respond_to(const Finding& finding);
+  void tell_the_gateway() const;
 
   // Charges the budgets. Sets `granted`, where it is given.
   [[nodiscard]] std::optional<Refusal> spend(uint64_t bytes, Accounts::Terms terms,
@@ -89,6 +100,7 @@ class RequestContext {
   std::optional<Refusal> apply_rules();
   std::optional<Refusal> spend_on_url();
   Refusal refusal_by_rules() const;
+  Refusal refusal_by_quarantine() const;
   Refusal redacted(Refusal refusal) const;
 
   const RequestEnvironment& environment_;

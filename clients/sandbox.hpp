@@ -13,6 +13,8 @@
 #include "clients/login_tokens.hpp"
 #include "clients/packages/release_dates.hpp"
 #include "clients/policy_schedule.hpp"
+#include "clients/quarantine.hpp"
+#include "clients/questions.hpp"
 #include "clients/refusal_tally.hpp"
 #include "clients/synthetic_addresses.hpp"
 #include "policy/policy.hpp"
@@ -38,6 +40,8 @@ struct Sandbox {
   std::vector<StandIn> stand_ins;
   bool trusts_gateway = false;  // the launcher has given it weir's CA
   RefusalTally refusals;
+  Questions questions;
+  Quarantine quarantine;
   Http1Origins http1_origins;
   KnownDates release_dates;
   // Only for the sandbox of `weir agent login`. It sets `login`, and puts the access token in

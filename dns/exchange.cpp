@@ -57,7 +57,10 @@ void DnsExchange::judge(Task& owner) {
   }
   const Host& name = *query_.host;
   const auto refusal = context_.judge(Target::lookup(name));
-  if (refusal) {
+  if (refusal && asks_for_address(query_) && context_.client().sandbox->synthetic &&
+      context_.may_ask(*refusal)) {
+    await_its_request(name, *refusal);
+  } else if (refusal) {
     refuse(*refusal, refusal->reason == Reason::log_unavailable ? ResponseCode::server_failure
                                                                 : ResponseCode::no_such_name);
   } else if (!dns_.limiter.admits_query(context_.client().id, dns_.loop.now())) {
@@ -70,6 +73,17 @@ void DnsExchange::judge(Task& owner) {
   } else {
     look_up(name, owner);
   }
+}
+
+// The name goes nowhere, and only with an address can a client get as far as a request.
+void DnsExchange::await_its_request(const Host& name, Refusal refusal) {
+  if (!dns_.limiter.admits_query(context_.client().id, dns_.loop.now())) {
+    refuse_excess(dns_.limiter.too_fast());
+    return;
+  }
+  refusal.cause += "; under --ask it gets a synthetic address, and was not looked up";
+  context_.note_refusal(refusal, false);
+  answer_synthetically(name);
 }
 
 void DnsExchange::withhold() {

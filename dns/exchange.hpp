@@ -32,6 +32,7 @@ class DnsExchange {
  private:
   void judge(Task& owner);
   void answer_synthetically(const Host& name);
+  void await_its_request(const Host& name, Refusal refusal);
   void withhold();
   void look_up(const Host& name, Task& owner);
   void refuse_excess(Refusal refusal);

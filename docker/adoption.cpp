@@ -7,9 +7,12 @@
 #include "base/files.hpp"
 #include "docker/agent_config.hpp"
 #include "docker/doctor/examination.hpp"
+#include "docker/engine/background.hpp"
 #include "docker/engine/fitness.hpp"
 #include "docker/gateway_control.hpp"
 #include "docker/holder_container.hpp"
+#include "docker/provenance.hpp"
+#include "docker/quarantine.hpp"
 #include "docker/secrets.hpp"
 
 namespace weir {
@@ -33,12 +36,9 @@ std::string name_of(const Json& container) {
   return container.at("Name").get<std::string>().substr(1);
 }
 
-// Of a container in a list, where Podman leaves it out.
-bool has_joined(const Engine& engine, const Json& listed, const std::string& id) {
-  Json other = listed.contains("HostConfig")
-                   ? listed
-                   : engine.find("/containers/" + listed.value("Id", "") + "/json");
-  return other["HostConfig"]["NetworkMode"] == "container:" + id;
+void refuse_if_quarantined(const Installation& installation, const Json& container) {
+  if (is_kept_in_quarantine(installation, container.at("Id")))
+    throw InputError(name_of(container) + " is in quarantine; run weir release on it first");
 }
 
 void leave_networks(const Engine& engine, const std::string& id) {
@@ -174,8 +174,20 @@ void remove_stale_holders(const Installation& installation, const Json& containe
   }
 }
 
-Lease lease_for(const Adoption& adoption) {
+// No launcher stays, so this does, for as long as the holder.
+void freeze_on_notice(const Installation& installation, HolderContainer& holder,
+                      const std::string& id) {
+  run_in_background({holder.fd()}, [&] {
+    for (; holder.fd() >= 0; holder.receive()) {
+      for (const Notice& notice : holder.take_notices()) follow_notice(installation, id, notice);
+    }
+  });
+}
+
+Lease lease_for(const Adoption& adoption, const Json& container) {
   Lease lease;
+  lease.provenance = provenance_of(container);
+  lease.takes_notices = true;
   lease.policy = adoption.policy;
   lease.outlives_launcher = true;
   return lease;
@@ -187,6 +199,7 @@ bool attach_container(const Installation& installation, const std::string& name,
                       const Adoption& adoption) {
   const Engine& engine = installation.engine();
   const Json container = inspect(engine, name);
+  refuse_if_quarantined(installation, container);
   remove_stale_holders(installation, container);
   refuse_unfit(installation, container, adoption);
   const RunningGateway gateway = ensure_examined_gateway(installation);
@@ -205,7 +218,7 @@ bool attach_container(const Installation& installation, const std::string& name,
       engine.post("/networks/" + installation.bridge_name() + "/connect", {{"Container", id}});
     HolderContainer holder(installation, gateway, id);
     holder.start();
-    Lease lease = lease_for(adoption);
+    Lease lease = lease_for(adoption, container);
     lease.name = name_of(container);
     lease.id = id;
     lease.image = container.at("Config").at("Image");
@@ -214,6 +227,7 @@ bool attach_container(const Installation& installation, const std::string& name,
       notes.emplace("resolver_settings", resolver_settings);
       replace_file(path, notes.dump(), 0600);
     });
+    freeze_on_notice(installation, holder, id);
     holder.keep();
   } catch (const std::exception&) {
     // One that was already shut in must not be let out by a failure.
@@ -240,13 +254,14 @@ void hold_namespace(const Installation& installation, const std::string& name,
   if (container.is_null()) {
     HolderContainer holder(installation, gateway);
     holder.start();
-    Lease lease = lease_for(adoption);
+    Lease lease = lease_for(adoption, Json::object());
     lease.name = name;
     lease.id = holder.id();
     lease.image = "-";
     holder.isolate(std::move(lease), adoption.links);
     // Only now can anything join it by that name.
     engine.post("/containers/" + holder.id() + "/rename?name=" + url_escaped(name));
+    freeze_on_notice(installation, holder, holder.id());
     holder.keep();
     container = {{"Id", holder.id()}};
   } else {
@@ -272,6 +287,7 @@ void hold_namespace(const Installation& installation, const std::string& name,
 std::string detach_container(const Installation& installation, const std::string& name) {
   const Json container = inspect(installation.engine(), name);
   const std::string id = container.at("Id");
+  refuse_if_quarantined(installation, container);
   if (fs::exists(notes_on(installation, id))) {
     restore(installation, id);
     return name_of(container) + " is back on its own networks, unfiltered";

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <optional>
 #include <string>
 
@@ -15,6 +17,8 @@ class Console {
 
   // Returns when the container's output ends, or with false when nobody reads ours any more.
   bool relay();
+  // From another thread: has relay() return.
+  void let_go() const { ::shutdown(attachment_.fd(), SHUT_RD); }
 
  private:
   void send_input();

@@ -9,7 +9,6 @@
 #include "net/signals.hpp"
 
 namespace weir {
-namespace {
 
 // The gateway knows the attached containers too; the label, those that are offline.
 std::string id_of_sandbox(const Installation& installation, const std::string& name) {
@@ -25,8 +24,6 @@ std::string id_of_sandbox(const Installation& installation, const std::string& n
   }
   throw InputError("there is no running sandbox " + quote(name) + "; weir ps lists them");
 }
-
-}  // namespace
 
 int exec_in_sandbox(const Installation& installation, const AgentOptions& options) {
   if (options.interactive && options.terminal && ::isatty(STDIN_FILENO) == 0)

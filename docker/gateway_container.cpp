@@ -16,7 +16,9 @@
 #include "docker/engine/container.hpp"
 #include "docker/image.hpp"
 #include "docker/log_place.hpp"
+#include "docker/machine_settings.hpp"
 #include "docker/networks.hpp"
+#include "docker/quarantine.hpp"
 
 namespace weir {
 namespace {
@@ -52,8 +54,10 @@ RunningGateway describe(const Json& container) {
   const Json& labels = container.at("Config").at("Labels");
   return {BridgePlan(Network::parse(labels.at("weir.subnet").get<std::string>())),
           Account::parse(labels.at("weir.account").get<std::string>()),
-          container.at("Config").at("Image"), labels.at("weir.settings"),
-          labels.value("weir.roots", "")};
+          container.at("Config").at("Image"),
+          labels.at("weir.settings"),
+          labels.value("weir.roots", ""),
+          labels.contains("weir.on_alert")};
 }
 
 void start_and_await(const Engine& engine, const std::string& name, const std::string& what) {
@@ -87,6 +91,7 @@ Json gateway_config(const Installation& installation, const GatewaySettings& set
                            {"weir.settings", gateway.settings},
                            {"weir.roots", gateway.own_roots},
                            {"weir.age", age_of_this_binary()}});
+  if (gateway.quarantines_on_alert) config["Labels"]["weir.on_alert"] = "quarantine";
   // A volume that nothing else mounts, and that is removed with the container.
   config["HostConfig"]["Mounts"].push_back(
       {{"Type", "volume"},
@@ -110,6 +115,28 @@ Json gateway_config(const Installation& installation, const GatewaySettings& set
   host["RestartPolicy"] = {{"Name", "on-failure"}};
   host["LogConfig"] = {{"Type", "json-file"}, {"Config", {{"max-size", "1m"}}}};
   return config;
+}
+
+void apply_machine_settings(const Installation& installation, const MachineSettings& machine,
+                            const LogPlace& log, Json& config) {
+  config["Labels"]["weir.machine"] = machine.digest();
+  if (const auto ceiling = machine.ceiling_policy();
+      ceiling && !ceiling->packages().advisories.empty())
+    AdvisoryStore(installation.state() / kAdvisoriesFolder).load_all(*ceiling);
+  const std::filesystem::path folder =
+      machine.second_log_for(installation.state(), installation.state() / "log" / kLogName)
+          .parent_path();
+  if (folder.empty()) return;
+  prepare_second_log(installation, gateway_image_name(), log, folder);
+  config["HostConfig"]["Binds"].push_back(folder.string() + ":" + kSecondLogFolder + ":z");
+  config["Cmd"].push_back("--second-log");
+}
+
+bool any_quarantines_on_alert(const GatewaySettings& settings, const MachineSettings& machine) {
+  const auto ceiling = settings.ceiling.empty()
+                           ? machine.ceiling_policy()
+                           : load_policy(decode_source(settings.ceiling), machine.ceiling_policy());
+  return ceiling && ceiling->quarantines_on_alert();
 }
 
 // A published port would depend on which of the gateway's networks Docker picks for it.
@@ -159,7 +186,8 @@ bool uses_bridge(const Engine& engine, const GatewaySettings& settings) {
 
 // With no settings, it gets those of the last.
 RunningGateway create_gateway(const Installation& installation,
-                              const std::optional<GatewaySettings>& asked_for) {
+                              const std::optional<GatewaySettings>& asked_for,
+                              const MachineSettings& machine) {
   const Engine& engine = installation.engine();
   if (const std::string& objection = engine.traits().objection; !objection.empty())
     throw std::runtime_error("the seal cannot hold on this engine: " + objection);
@@ -175,6 +203,7 @@ RunningGateway create_gateway(const Installation& installation,
   keys.add_file(kAuthorityKeyFile, authority.key, 0400);
   keys.add_file(kUpstreamRootsFile, settings.extra_roots + system_roots(), 0400);
   keys.add_file(kCeilingFile, settings.ceiling, 0400);
+  keys.add_file(kMachineCeilingFile, machine.ceiling, 0400);
   keys.add_file(kParentProxyFile, settings.parent_proxy, 0400);
   keys.add_file(kDeliveredSigningKey, installation.signing_key(), 0400);
   ensure_gateway_image(engine);
@@ -184,8 +213,12 @@ RunningGateway create_gateway(const Installation& installation,
       has_bridge ? ensure_bridge(installation, settings.subnet, settings.synthetic_range)
                  : BridgePlan::without_bridge();
   const LogPlace log = prepare_log_place(installation, gateway_image_name());
-  RunningGateway gateway{plan, log.account, gateway_image_name(), settings.text(),
-                         authority.certificate + settings.extra_roots};
+  RunningGateway gateway{plan,
+                         log.account,
+                         gateway_image_name(),
+                         settings.text(),
+                         authority.certificate + settings.extra_roots,
+                         any_quarantines_on_alert(settings, machine)};
   // Holders are remapped and the gateway is not. On the host, only root can reach a volume.
   const std::string in_memory = engine.traits().remaps_users
                                     ? "mode=777"
@@ -194,8 +227,9 @@ RunningGateway create_gateway(const Installation& installation,
               {{"Name", installation.volume_name()},
                {"Labels", installation.labels(Role::gateway)},
                {"DriverOpts", {{"type", "tmpfs"}, {"device", "tmpfs"}, {"o", in_memory}}}});
-  Container container(engine, installation.gateway_name(),
-                      gateway_config(installation, settings, gateway, uplink, log));
+  Json config = gateway_config(installation, settings, gateway, uplink, log);
+  apply_machine_settings(installation, machine, log, config);
+  Container container(engine, installation.gateway_name(), config);
   container.unpack(std::move(keys), kKeysFolder);
   deliver_advisories(installation, true);
   if (has_bridge) {
@@ -215,18 +249,20 @@ RunningGateway create_gateway(const Installation& installation,
 }
 
 RunningGateway replace_gateway(const Installation& installation,
-                               const std::optional<GatewaySettings>& asked_for, bool runs) {
+                               const std::optional<GatewaySettings>& asked_for,
+                               const MachineSettings& machine, std::string_view why) {
   // First, so that damaged state does not cost the sandboxes the gateway that they have, and so
   // that they are without one for as short a time as can be.
   GatewaySettings::remembered(installation.state());
   installation.signing_key();
   open_authority(installation.state() / kAuthorityFolder);
   ensure_gateway_image(installation.engine());
+  machine.second_log_for(installation.state(), installation.state() / "log" / kLogName);
   throw_if_interrupted();
-  if (runs) inform("replacing the gateway, which an older weir started");
+  if (!why.empty()) inform("replacing the gateway, " + std::string(why));
   const Finishing finishing;
   remove_gateway(installation);
-  return create_gateway(installation, asked_for);
+  return create_gateway(installation, asked_for, machine);
 }
 
 void restart_gateway(const Installation& installation) {
@@ -241,7 +277,8 @@ RunningGateway find_or_start_gateway(const Installation& installation,
                                      const std::optional<GatewaySettings>& settings) {
   const Json container = inspect_gateway(installation);
   const auto last = [&] { return GatewaySettings::remembered(installation.state()); };
-  if (container.is_null()) return create_gateway(installation, settings);
+  const MachineSettings machine = MachineSettings::read();
+  if (container.is_null()) return create_gateway(installation, settings, machine);
 
   RunningGateway gateway = describe(container);
   const bool runs = container.at("State").at("Running");
@@ -252,8 +289,13 @@ RunningGateway find_or_start_gateway(const Installation& installation,
   const bool is_older =
       !gateway.image.ends_with(gateway_image_name()) &&
       container.at("Config").at("Labels").value("weir.age", "") < age_of_this_binary();
-  if (takes_others || is_older || container.at("State").at("Status") == "created")
-    return replace_gateway(installation, takes_others ? settings : std::nullopt, runs);
+  const bool is_outdated =
+      container.at("Config").at("Labels").value("weir.machine", "") != machine.digest();
+  if (takes_others || is_older || is_outdated || container.at("State").at("Status") == "created") {
+    const char* why = is_older ? "which an older weir started" : "since /etc/weir has changed";
+    return replace_gateway(installation, takes_others ? settings : std::nullopt, machine,
+                           runs ? why : "");
+  }
   if (!runs) restart_gateway(installation);
   return gateway;
 }
@@ -281,6 +323,7 @@ void take_down(const Installation& installation,
   std::vector<std::string> sandboxes;
   for (const Json& agent : installation.containers(Role::agent)) {
     if (agent.at("Labels").contains(kKeptLabel) && agent.at("State") == "exited") continue;
+    if (is_kept_in_quarantine(installation, agent.at("Id"))) continue;
     if (!agent.at("Names").empty())
       sandboxes.push_back(agent["Names"][0].get<std::string>().substr(1));
     remove_container(engine, agent.at("Id"));
@@ -309,6 +352,8 @@ void take_down(const Installation& installation,
     engine.remove("/volumes/" + volume.at("Name").get<std::string>());
   engine.remove("/volumes/" + installation.volume_name());
   announce(sandboxes);
+  for (const SandboxStatus& kept : kept_in_quarantine(installation))
+    inform(kept.name + " is in quarantine, and is kept; docker rm -fv removes it");
   if (std::filesystem::exists(installation.state()))
     GatewaySettings::remembered(installation.state()).safeguards().remember(installation.state());
 }

@@ -17,6 +17,7 @@ struct RunningGateway {
   std::string image;
   std::string settings;
   std::string own_roots;  // its CA certificate and the extra roots, for sandboxes to trust
+  bool quarantines_on_alert = false;  // by a ceiling
 };
 
 // Starts the gateway unless it is up, and replaces one that an older binary started. Launchers that

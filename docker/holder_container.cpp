@@ -67,16 +67,34 @@ void HolderContainer::isolate(Lease lease, const HostLinks& links,
   const std::string sandbox_id = lease.id;
   streams_.send(encode(ControlRequest{ControlRequest::Kind::lease, std::move(lease)}),
                 kIsolationFailure);
-  const ControlReply reply = decode_reply(streams_.expect_line(kIsolationFailure));
+  const ControlReply reply = expect_reply(kIsolationFailure);
   if (remember) remember(reply.outcome);
   if (!reply.error.empty())
     throw std::runtime_error(std::string(kIsolationFailure) + ": " + reply.error);
   start_relay(installation_.engine(), id(), gateway_.account, sandbox_id, links);
 }
 
-ControlReply HolderContainer::release() {
+ControlReply HolderContainer::expect_reply(const std::string& failure) {
+  while (true) {
+    const std::string line = streams_.expect_line(failure);
+    if (!line.starts_with(kNoticeStart)) return decode_reply(line);
+    notices_.push_back(decode_notice(line));
+  }
+}
+
+std::vector<Notice> HolderContainer::take_notices() {
+  while (const auto line = streams_.take_line(kNoticeStart))
+    notices_.push_back(decode_notice(*line));
+  return std::exchange(notices_, {});
+}
+
+ControlReply HolderContainer::release(const std::string& cause, int exit_code) {
+  const std::string failure = "the sandbox's holder gave no account";
+  streams_.send(encode(ControlRequest{
+                    .kind = ControlRequest::Kind::release, .cause = cause, .exit_code = exit_code}),
+                failure);
   streams_.close_input();
-  return decode_reply(streams_.expect_line("the sandbox's holder gave no account"));
+  return expect_reply(failure);
 }
 
 }  // namespace weir

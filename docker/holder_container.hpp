@@ -30,17 +30,25 @@ class HolderContainer {
   // `remember` is told what /etc/resolv.conf held before.
   void isolate(Lease lease, const HostLinks& links,
                const std::function<void(const std::string&)>& remember = {});
-  ControlReply release();
+  // Readable when notices may have come; -1 once the holder has ended.
+  int fd() const { return has_ended_ ? -1 : streams_.fd(); }
+  void receive() { has_ended_ = !streams_.collect(); }
+  // Those that have been received.
+  std::vector<Notice> take_notices();
+  ControlReply release(const std::string& cause, int exit_code);
   void keep() { container_.keep(); }
 
  private:
   void await_start();
+  ControlReply expect_reply(const std::string& failure);
 
   const Installation& installation_;
   const RunningGateway& gateway_;
   Container container_;
   Attachment streams_;
   std::optional<EngineResponse> starting_;
+  std::vector<Notice> notices_;
+  bool has_ended_ = false;
 };
 
 }  // namespace weir

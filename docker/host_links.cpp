@@ -49,8 +49,7 @@ PublishedPort PublishedPort::parse(const std::string& text) {
   if (outside.ends_with(':')) outside += '0';
   if (outside.find(':') == std::string::npos) outside.insert(0, "127.0.0.1:");
   const PublishedPort port{Endpoint::parse(outside), *inside};
-  if (!Network::parse("127.0.0.0/8").contains(port.on_host.address) &&
-      port.on_host.address.text() != "::1") {
+  if (!port.on_host.address.is_loopback()) {
     throw InputError(
         "whoever connects gets what the agent sends, unfiltered, so a port is published only on "
         "loopback");

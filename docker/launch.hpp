@@ -19,6 +19,9 @@ struct Launch {
   HostLinks links{};
   Furniture furniture{};
   Upkeep upkeep{};
+  // With the sandbox's name. It must not take long.
+  std::function<void(const std::string& name, const Notice&)> on_notice{};
+  bool quarantines_on_alert = false;  // by its own policy
 };
 
 struct LaunchResult {

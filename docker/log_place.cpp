@@ -14,9 +14,6 @@
 namespace weir {
 namespace {
 
-// For a gateway that root starts. Unlike "nobody", nothing else on a host runs as this.
-constexpr Account kAccountForRoot{65532, 65532};
-
 Json log_helper(const Installation& installation, const std::string& image,
                 std::vector<std::string> arguments) {
   Json config = installation.helper_config(Installation::Role::relay, image, std::move(arguments));
@@ -112,6 +109,15 @@ LogPlace prepare_log_place(const Installation& installation, const std::string& 
   // The gateway goes on from our last record, which this puts there.
   copy_what_is_left(installation);
   return {installation.log_volume_name(), account_for_volume(installation)};
+}
+
+void prepare_second_log(const Installation& installation, const std::string& image,
+                        const LogPlace& first, const std::filesystem::path& folder) {
+  hand_over(folder);
+  const auto owner = owner_in_a_container(installation, image, folder);
+  if (!owner || owner->user != first.account.user)
+    throw InputError("/etc/weir/log.yaml asks for a log in " + quote(folder.string()) +
+                     ", and this engine cannot write both there and in the state folder");
 }
 
 void keep_log_copied(const Installation& installation) {

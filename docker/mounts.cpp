@@ -8,6 +8,7 @@
 #include "base/environment.hpp"
 #include "base/fd.hpp"
 #include "base/files.hpp"
+#include "docker/machine_settings.hpp"
 #include "policy/loading/secrets.hpp"
 
 namespace weir {
@@ -115,6 +116,8 @@ GuardedPaths::GuardedPaths(const Engine* engine, const fs::path& state,
   }
   add("/proc", "the host's processes");
   add(state, "weir's state, with its keys and log");
+  if (const fs::path logs = MachineSettings::read().log_folder; !logs.empty())
+    add(logs, "the machine's logs of weir");
   if (const auto agent = environment("SSH_AUTH_SOCK")) add(*agent, "your SSH agent");
   add_own_files();
   for (const auto& [from, value] : policy.secret_values) {

@@ -2,15 +2,16 @@
 
 #include <string>
 
-#include "docker/engine/engine.hpp"
+#include "docker/installation.hpp"
 
 namespace weir {
 
-// A process of its own that removes containers if this one dies without doing so. Make it while
-// there is one thread, and before any connection that must close with this process.
+// A process of its own that removes containers if this one dies without doing so, unless they are
+// in quarantine. Make it while there is one thread, and before any connection that must close with
+// this process.
 class Watchdog {
  public:
-  explicit Watchdog(const Engine& engine);
+  explicit Watchdog(const Installation& installation);
 
   void watch(const std::string& container, bool only_stops = false) const;
 

@@ -13,15 +13,15 @@ constexpr auto kLeaseRetryInterval = std::chrono::seconds(2);
 
 }  // namespace
 
-ControlSession::ControlSession(EventLoop& loop, Leases& leases, Fd socket)
-    : Task(loop), leases_(leases), connection_(*this, std::move(socket)) {}
+ControlSession::ControlSession(EventLoop& loop, Leases& leases, Oversight& oversight, Fd socket)
+    : Task(loop), leases_(leases), oversight_(oversight), connection_(*this, std::move(socket)) {}
 
 void ControlSession::step() {
   receive();
   take_requests();
   connection_.flush();
   if (has_ended_ && !reply_ && connection_.in().empty()) {
-    release({});
+    release({"its holder was killed, or lost the gateway"}, {});
     finish();
   }
 }
@@ -82,7 +82,7 @@ ControlReply ControlSession::carry_out(const ControlRequest& request,
     case ControlRequest::Kind::lease:
       // Its agent must not start before every worker knows whose address this is.
       clear_deadline();
-      release(completion);
+      release({"its holder took another lease"}, completion);
       take_listeners(request.lease);
       refused_ = request.lease;
       if (refused_->address.is_unspecified()) refused_->address = leases_.free_address();
@@ -94,7 +94,10 @@ ControlReply ControlSession::carry_out(const ControlRequest& request,
       ControlReply reply{.refusals = refused_ ? leases_.summary_without_lease(*refused_)
                                               : RefusalSummary()};
       released_ = sandbox_;
-      release(completion);
+      SandboxEnd how{request.complaint.empty() ? request.cause : request.complaint};
+      if (how.cause.empty()) how.cause = "its holder gave the lease back";
+      if (request.exit_code >= 0) how.exit_code = request.exit_code;
+      release(std::move(how), completion);
       return reply;
     }
     case ControlRequest::Kind::list: return leases_.list();
@@ -103,6 +106,12 @@ ControlReply ControlSession::carry_out(const ControlRequest& request,
     case ControlRequest::Kind::allow: return leases_.allow(request, completion);
     case ControlRequest::Kind::revoke: return leases_.revoke(request, completion);
     case ControlRequest::Kind::secret: return leases_.set_secret(request, completion);
+    case ControlRequest::Kind::rules: return oversight_.rules(request);
+    case ControlRequest::Kind::approve: return oversight_.approve(request, completion);
+    case ControlRequest::Kind::reject: return oversight_.reject(request, completion);
+    case ControlRequest::Kind::quarantine: return oversight_.quarantine(request, completion);
+    case ControlRequest::Kind::lift_quarantine:
+      return oversight_.lift_quarantine(request, completion);
     case ControlRequest::Kind::redeem:
       // The request has a time limit of its own.
       clear_deadline();
@@ -120,13 +129,24 @@ ControlReply ControlSession::carry_out(const ControlRequest& request,
 }
 
 void ControlSession::ask_for_lease(const Completion& completion) {
-  sandbox_ = leases_.grant(*refused_, listeners_, completion);
+  sandbox_ = leases_.grant(
+      *refused_, listeners_, [this](const Notice& notice) { send_notice(notice); }, completion);
   refused_.reset();
 }
 
-void ControlSession::release(const Completion& completion) {
+void ControlSession::send_notice(const Notice& notice) {
+  // A holder that does not read misses only what `weir pending` still shows.
+  if (notice.kind == Notice::Kind::asked && connection_.congested()) return;
+  connection_.out().append(encode(notice));
+  wake();
+}
+
+void ControlSession::release(SandboxEnd how, const Completion& completion) {
   if (refused_) leases_.forget_refusal(*std::exchange(refused_, std::nullopt));
-  if (sandbox_) leases_.end(*std::exchange(sandbox_, nullptr), completion);
+  if (!sandbox_) return;
+  // An alert of its last moment.
+  oversight_.take_news(*sandbox_);
+  leases_.end(*std::exchange(sandbox_, nullptr), std::move(how), completion);
 }
 
 void ControlSession::send_reply() {

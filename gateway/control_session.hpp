@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "gateway/leases.hpp"
+#include "gateway/oversight.hpp"
 #include "net/connection.hpp"
 
 namespace weir {
@@ -12,7 +12,7 @@ namespace weir {
 // cannot outlive its holder's process, and with it the holder's claim to the address.
 class ControlSession final : public Task {
  public:
-  ControlSession(EventLoop& loop, Leases& leases, Fd socket);
+  ControlSession(EventLoop& loop, Leases& leases, Oversight& oversight, Fd socket);
 
  private:
   void step() override;
@@ -23,11 +23,13 @@ class ControlSession final : public Task {
   void handle(std::string_view line);
   ControlReply carry_out(const ControlRequest& request, const Completion& completion);
   void ask_for_lease(const Completion& completion);
-  void release(const Completion& completion);
+  void release(SandboxEnd how, const Completion& completion);
   void send_reply();
+  void send_notice(const Notice& notice);
   Completion new_completion();
 
   Leases& leases_;
+  Oversight& oversight_;
   Connection connection_;
   bool has_ended_ = false;
   std::string line_;

@@ -26,6 +26,14 @@ std::string count_rules(const Policy& policy) {
          (policy.only_reports() ? ", with --report-only" : "");
 }
 
+Record with_outline(Record event, const Policy& policy, EventDetails details) {
+  details.policy = policy.outline();
+  for (auto* flags : {&details.policy.rules, &details.policy.presets, &details.policy.secrets})
+    *flags = fit_for_the_log(std::move(*flags), policy.detector_set());
+  event.details = std::make_shared<const EventDetails>(std::move(details));
+  return event;
+}
+
 Gateway::Gateway(GatewayOptions options)
     : options_(std::move(options)),
       log_(options_.log, warn),
@@ -40,7 +48,8 @@ Gateway::Gateway(GatewayOptions options)
               Limiter(options_.share),
               HostsFile(options_.hosts_file),
               life_cycle_,
-              advisories_} {
+              advisories_,
+              options_.on_news} {
   if (options_.policy) load_advisories(*options_.policy);
   advisories_.keep_fresh();
   if (options_.threads == 0) options_.threads = usable_cores();
@@ -52,8 +61,10 @@ Gateway::Gateway(GatewayOptions options)
                               ", may be lost"));
   }
   note(life_cycle_event("gateway-started", "weir " WEIR_VERSION " on " + options_.proxy.text()));
-  if (options_.ceiling) note(life_cycle_event("ceiling-loaded", count_rules(*options_.ceiling)));
-  if (options_.policy) note(life_cycle_event("policy-loaded", count_rules(*options_.policy)));
+  for (const Policy* above = options_.ceiling.get(); above != nullptr; above = above->ceiling())
+    note(with_outline(life_cycle_event("ceiling-loaded", count_rules(*above)), *above));
+  if (const auto& policy = options_.policy)
+    note(with_outline(life_cycle_event("policy-loaded", count_rules(*policy)), *policy));
   if (!log_.flush()) throw std::runtime_error("cannot write the log " + quote(options_.log.path));
   shared_.unleased->fingerprint_key = fingerprint_key();
   shared_.unleased->policy.store(options_.policy ? options_.policy
@@ -116,10 +127,15 @@ std::string Gateway::fingerprint_key() const {
   return keyed_digest(options_.authority.key, "fingerprints");
 }
 
-void Gateway::add_sandbox(const IpAddress& address, const std::shared_ptr<Sandbox>& sandbox,
+void Gateway::add_sandbox(const Lease& lease, const std::shared_ptr<Sandbox>& sandbox,
                           std::vector<Listening> listeners, const Completion& completion) {
-  note(life_cycle_event("sandbox-started", count_rules(*sandbox->policy.load())), sandbox.get(),
-       Endpoint{address});
+  const IpAddress& address = lease.address;
+  const auto policy = sandbox->policy.load();
+  Record event =
+      with_outline(life_cycle_event("sandbox-started", count_rules(*policy)), *policy,
+                   {lease.image, fit_for_the_log(lease.provenance, policy->detector_set())});
+  event.user = lease.provenance.user;
+  note(std::move(event), sandbox.get(), Endpoint{address});
   log_.quota().forget(SandboxDirectory::id_of(address));
   shared_.limiter.forget(SandboxDirectory::id_of(address));
   ++sandboxes_;
@@ -131,15 +147,17 @@ void Gateway::add_sandbox(const IpAddress& address, const std::shared_ptr<Sandbo
 }
 
 void Gateway::remove_sandbox(const IpAddress& address, const std::shared_ptr<Sandbox>& sandbox,
-                             Completion completion) {
+                             SandboxEnd end, Completion completion) {
   --sandboxes_;
-  Completion recorded =
-      when_complete([this, address, sandbox, completion = std::move(completion)]() mutable {
-        note(life_cycle_event("sandbox-ended",
-                              std::to_string(sandbox->refusals.summary().total) + " refused"),
-             sandbox.get(), Endpoint{address});
-        log_.flush_then(std::move(completion));
-      });
+  Completion recorded = when_complete([this, address, sandbox, end = std::move(end),
+                                       completion = std::move(completion)]() mutable {
+    Record event =
+        life_cycle_event("sandbox-ended", std::to_string(sandbox->refusals.summary().total) +
+                                              " refused; " + end.cause);
+    event.details = std::make_shared<const EventDetails>(EventDetails{.exit_code = end.exit_code});
+    note(std::move(event), sandbox.get(), Endpoint{address});
+    log_.flush_then(std::move(completion));
+  });
   // Lanes are collected in turn, so without this flush its last records could follow its end.
   const Completion closed = when_complete(
       [this, recorded = std::move(recorded)]() mutable { log_.flush_then(std::move(recorded)); });
@@ -148,9 +166,31 @@ void Gateway::remove_sandbox(const IpAddress& address, const std::shared_ptr<San
 
 void Gateway::replace_policy(const std::shared_ptr<Sandbox>& sandbox, PolicySchedule::Terms terms,
                              Record event, Completion completion) {
+  if (event.action == "policy-loaded")
+    event = with_outline(std::move(event), *terms.front().policy);
   note(std::move(event), sandbox.get());
   retired_policies_.push_back(sandbox->policy.replace(std::move(terms)));
   for (const auto& worker : workers_) worker->apply_new_policy(sandbox, completion);
+  log_.flush_then(std::move(completion));
+}
+
+void Gateway::note_now(Record record, const Sandbox& sandbox, Completion completion) {
+  note(std::move(record), &sandbox);
+  log_.flush_then(std::move(completion));
+}
+
+void Gateway::announce_answer(const std::shared_ptr<Sandbox>& sandbox, Record event,
+                              const Completion& completion) {
+  note_now(std::move(event), *sandbox, completion);
+  for (const auto& worker : workers_) worker->apply_new_policy(sandbox, completion);
+}
+
+void Gateway::cut_off(const std::shared_ptr<Sandbox>& sandbox, const Quarantine::Order& order,
+                      const std::string& user, Completion completion) {
+  for (const auto& worker : workers_) worker->cut_off(sandbox, order.address, completion);
+  Record event = life_cycle_event("sandbox-quarantined", order.cause);
+  event.user = user;
+  note(std::move(event), sandbox.get(), Endpoint{order.address});
   log_.flush_then(std::move(completion));
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "clients/control.hpp"
 #include "gateway/worker.hpp"
 
 namespace weir {
@@ -28,6 +29,14 @@ struct GatewayOptions {
   std::shared_ptr<const Policy> policy{};   // for every address that has no lease
   std::shared_ptr<const Policy> ceiling{};  // for every lease
   ClosedAddresses closed{};                 // beside its own listeners
+  // A worker calls it, for a sandbox that has a new question or is newly in quarantine.
+  std::function<void(std::shared_ptr<Sandbox>)> on_news{};
+};
+
+// How a sandbox ended.
+struct SandboxEnd {
+  std::string cause;
+  std::optional<uint64_t> exit_code{};
 };
 
 // The proxy and the resolver, serving from construction to destruction. Its functions are for the
@@ -45,15 +54,25 @@ class Gateway {
   // Before a policy is put in force. Throws InputError.
   void load_advisories(const Policy& policy) { advisories_.load_all(policy); }
 
-  void add_sandbox(const IpAddress& address, const std::shared_ptr<Sandbox>& sandbox,
+  FindAdvisories advisories() const { return advisories_.finder(); }
+
+  void add_sandbox(const Lease& lease, const std::shared_ptr<Sandbox>& sandbox,
                    std::vector<Listening> listeners, const Completion& completion);
   // It is complete once its connections are closed, and its records are in the file.
   void remove_sandbox(const IpAddress& address, const std::shared_ptr<Sandbox>& sandbox,
-                      Completion completion);
+                      SandboxEnd end, Completion completion);
   // New requests are judged by it on return. It is complete once the event is in the log, and
   // whatever has lost its rule is being closed.
   void replace_policy(const std::shared_ptr<Sandbox>& sandbox, PolicySchedule::Terms terms,
                       Record event, Completion completion = {});
+  // Has the requests that wait for a person look for their answers.
+  void announce_answer(const std::shared_ptr<Sandbox>& sandbox, Record event,
+                       const Completion& completion);
+  // Ends the connections of an address that is in quarantine.
+  void cut_off(const std::shared_ptr<Sandbox>& sandbox, const Quarantine::Order& order,
+               const std::string& user, Completion completion = {});
+  // Complete once it is in the file.
+  void note_now(Record record, const Sandbox& sandbox, Completion completion);
   // A request of weir's own. `done` runs on a worker.
   void send(Client client, RequestHead head, std::string body, SideRequest::Done done) {
     workers_.front()->send(std::move(client), std::move(head), std::move(body), std::move(done));
@@ -99,5 +118,7 @@ class Gateway {
 };
 
 std::string count_rules(const Policy& policy);
+// Says in a life-cycle event which policy is in force.
+Record with_outline(Record event, const Policy& policy, EventDetails details = {});
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "clients/relays.hpp"
 #include "gateway/saved_sandbox.hpp"
+#include "gateway/status.hpp"
 #include "policy/host_service.hpp"
 #include "policy/loading/grants.hpp"
 #include "policy/loading/secrets.hpp"
@@ -14,14 +15,6 @@ namespace {
 
 bool has_ended(const Grant& grant) {
   return grant.ends_at != 0 && grant.ends_at <= unix_milliseconds();
-}
-
-Record event_of(std::string_view action, const std::string& user, const std::string& rule,
-                std::string message) {
-  Record event = life_cycle_event(action, std::move(message));
-  event.user = user;
-  event.rule = rule;
-  return event;
 }
 
 std::string caveat_on_relays(const Sandbox& sandbox) {
@@ -104,7 +97,10 @@ Leases::Held Leases::resume(const Lease& lease) const {
       own.login = std::make_shared<const LoginTokens>(tokens);
     };
   }
-  return {sandbox, lease.image, Clock::now(), std::move(source)};
+  if (saved.is_quarantined())
+    sandbox->quarantine.impose(lease.address, "as before the gateway's restart");
+  return {sandbox,      lease.address,    lease.image, lease.provenance.user,
+          Clock::now(), std::move(source)};
 }
 
 IpAddress Leases::free_address() {
@@ -117,13 +113,13 @@ IpAddress Leases::free_address() {
 }
 
 std::shared_ptr<Sandbox> Leases::grant(const Lease& lease, std::vector<Listening>& listeners,
-                                       const Completion& completion) {
+                                       Notify notify, const Completion& completion) {
   if (lease.id.empty() ||
       !std::ranges::all_of(lease.id, [](char c) { return hex_value(c) >= 0; })) {
     throw std::runtime_error(quote(lease.id) + " is not a container ID");
   }
   if (const auto earlier = held_.find(lease.address); earlier != held_.end())
-    end(*earlier->second.sandbox, completion);
+    end(*earlier->second.sandbox, {"its address has passed to a new lease"}, completion);
   try {
     held_.emplace(lease.address, resume(lease));
   } catch (const std::runtime_error& error) {
@@ -142,9 +138,11 @@ std::shared_ptr<Sandbox> Leases::grant(const Lease& lease, std::vector<Listening
     throw;
   }
   refused_.erase(lease.address);
-  const std::shared_ptr<Sandbox>& sandbox = held_.at(lease.address).sandbox;
-  gateway_.add_sandbox(lease.address, sandbox, std::exchange(listeners, {}), completion);
-  return sandbox;
+  Held& held = held_.at(lease.address);
+  if (lease.takes_notices) held.notify = std::move(notify);
+  gateway_.add_sandbox(lease, held.sandbox, std::exchange(listeners, {}), completion);
+  if (held.sandbox->quarantine.holds(lease.address)) gateway_.options().on_news(held.sandbox);
+  return held.sandbox;
 }
 
 bool Leases::is_refused(const Lease& lease) const {
@@ -165,11 +163,15 @@ void Leases::forget_refusal(const Lease& lease) {
   SavedSandbox(folder_, lease.id).remove();
 }
 
-void Leases::end(const Sandbox& sandbox, const Completion& completion) {
+void Leases::save_quarantine(const Sandbox& sandbox, bool holds) const {
+  if (options_.is_restarted) SavedSandbox(folder_, sandbox.id).save_quarantine(holds);
+}
+
+void Leases::end(const Sandbox& sandbox, SandboxEnd how, const Completion& completion) {
   const auto found = std::ranges::find_if(
       held_, [&](const auto& entry) { return entry.second.sandbox.get() == &sandbox; });
   if (found == held_.end()) return;
-  gateway_.remove_sandbox(found->first, found->second.sandbox, completion);
+  gateway_.remove_sandbox(found->first, found->second.sandbox, std::move(how), completion);
   SavedSandbox(folder_, sandbox.id).remove();
   held_.erase(found);
 }
@@ -177,11 +179,8 @@ void Leases::end(const Sandbox& sandbox, const Completion& completion) {
 ControlReply Leases::list() const {
   ControlReply reply;
   for (const auto& [address, held] : held_) {
-    const auto age = std::chrono::floor<std::chrono::seconds>(Clock::now() - held.since);
-    reply.sandboxes.push_back({held.sandbox->name, held.sandbox->id, held.image, address.text(),
-                               static_cast<uint64_t>(age.count()),
-                               held.sandbox->policy.load()->rules().size(),
-                               held.sandbox->refusals.summary().total});
+    constexpr size_t kMaxBudgetsListed = 100;
+    reply.sandboxes.push_back(status_of(held, kMaxBudgetsListed));
   }
   for (const auto& [address, status] : refused_) reply.without_lease.push_back(status);
   return reply;
@@ -222,6 +221,7 @@ ControlReply Leases::reload(const ControlRequest& request, const Completion& com
     PolicySource source = request.lease.policy;
     source.grants = held.source.grants;
     source.revoked = held.source.revoked;
+    source.ask_seconds = held.source.ask_seconds;
     source.secret_values.insert(held.source.secret_values.begin(), held.source.secret_values.end());
     const std::string file = source.file_name;
     enforce(held, std::move(source), event_of("policy-loaded", request.user, {}, file), completion);
@@ -243,10 +243,11 @@ ControlReply Leases::revoke(const ControlRequest& request, const Completion& com
   Held& held = find(request.sandbox);
   PolicySource source = held.source;
   const std::string& rule = request.rule;
-  revoke_rule(source, *held.sandbox->policy.load(), rule);
+  const std::string taken =
+      join(revoke_rule(source, *held.sandbox->policy.load(), rule, request.by_host), ", ");
   enforce(held, std::move(source),
-          event_of("rule-revoked", request.user, rule, rule + " by " + request.user), completion);
-  return {.outcome = held.sandbox->name + " has lost " + rule,
+          event_of("rule-revoked", request.user, rule, taken + " by " + request.user), completion);
+  return {.outcome = held.sandbox->name + " has lost " + taken,
           .caveat = caveat_after_revoke(held.source, *held.sandbox->policy.load(), rule)};
 }
 

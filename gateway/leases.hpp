@@ -15,6 +15,17 @@ namespace weir {
 // Which sandbox holds which address, and under what rules. It lives on the control thread.
 class Leases {
  public:
+  using Notify = std::function<void(const Notice&)>;
+  struct Held {
+    std::shared_ptr<Sandbox> sandbox;
+    IpAddress address;
+    std::string image;
+    std::string user;
+    Clock::time_point since;
+    PolicySource source;
+    Notify notify = [](const Notice&) {};  // tells its holder
+  };
+
   Leases(Gateway& gateway, ControlOptions options)
       : gateway_(gateway), options_(std::move(options)), folder_(options_.socket.parent_path()) {}
 
@@ -22,7 +33,7 @@ class Leases {
   // state that is damaged; the cause is then logged, and listed until it is forgotten. It takes
   // the listeners only if it succeeds.
   std::shared_ptr<Sandbox> grant(const Lease& lease, std::vector<Listening>& listeners,
-                                 const Completion& completion);
+                                 Notify notify, const Completion& completion);
   // For a sandbox that is on no bridge.
   IpAddress free_address();
   // False once it is forgotten, or its address has passed to another sandbox.
@@ -30,10 +41,15 @@ class Leases {
   RefusalSummary summary_without_lease(const Lease& lease) const;
   void forget_refusal(const Lease& lease);
   // Does nothing if the address has passed to another sandbox.
-  void end(const Sandbox& sandbox, const Completion& completion);
+  void end(const Sandbox& sandbox, SandboxEnd how, const Completion& completion);
   void note_lost_isolation(const Sandbox& sandbox, const std::string& cause) {
     gateway_.note(life_cycle_event("seal-lost", cause), &sandbox);
   }
+  // By name or ID. Throws InputError unless that means just one.
+  Held& find(const std::string& name);
+  std::map<IpAddress, Held>& all() { return held_; }
+  std::shared_ptr<const Policy> load(const PolicySource& source) const;
+  void save_quarantine(const Sandbox& sandbox, bool holds) const;
   ControlReply list() const;
   ControlReply describe(const ControlRequest& request);
   // If one of these throws, the rules are as they were.
@@ -47,15 +63,6 @@ class Leases {
   void end_expired_grants();
 
  private:
-  struct Held {
-    std::shared_ptr<Sandbox> sandbox;
-    std::string image;
-    Clock::time_point since;
-    PolicySource source;
-  };
-
-  Held& find(const std::string& name);
-  std::shared_ptr<const Policy> load(const PolicySource& source) const;
   PolicySchedule::Term term_of(const PolicySource& source, bool must_load) const;
   PolicySchedule::Terms schedule(PolicySource source, bool must_load = true) const;
   Held resume(const Lease& lease) const;

@@ -38,6 +38,15 @@ void SavedSandbox::save_rules(const PolicySource& source) const {
   replace_file(path("rules"), encode(source), 0600);
 }
 
+// An empty file, which a full disk still has room for.
+void SavedSandbox::save_quarantine(bool holds) const {
+  if (holds) {
+    replace_file(path("quarantined"), "", 0600);
+  } else {
+    std::filesystem::remove(path("quarantined"));
+  }
+}
+
 void SavedSandbox::resume_accounts(Accounts& accounts, const IpAddress& address) const {
   const std::string what = "its budget journal";
   const std::filesystem::path file = path("spent");
@@ -74,7 +83,7 @@ std::unique_ptr<SyntheticAddresses> SavedSandbox::resume_addresses(const Network
 
 void SavedSandbox::remove() const {
   std::error_code already_gone;
-  for (const char* what : {"names", "headed", "rules", "spent"})
+  for (const char* what : {"names", "headed", "rules", "spent", "quarantined"})
     std::filesystem::remove(path(what), already_gone);
   for (const auto& file : std::filesystem::directory_iterator(folder_, already_gone)) {
     if (file.path().filename().string().starts_with(relay_socket_prefix(id_)))

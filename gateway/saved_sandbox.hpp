@@ -16,6 +16,8 @@ class SavedSandbox {
 
   std::optional<PolicySource> changed_rules() const;
   void save_rules(const PolicySource& source) const;
+  bool is_quarantined() const { return std::filesystem::exists(path("quarantined")); }
+  void save_quarantine(bool holds) const;
   // In this order. From then on, each keeps its journal.
   void resume_accounts(Accounts& accounts, const IpAddress& address) const;
   std::unique_ptr<SyntheticAddresses> resume_addresses(const Network& range) const;

@@ -64,6 +64,14 @@ void take_refreshed_secrets(Gateway& gateway, const Service& service) {
     gateway.note(life_cycle_event("secret-refresh-failed", std::move(complaint)));
 }
 
+// Under `serve`, nothing can be frozen, and there is nobody to release a client.
+void cut_off_clients(Gateway& gateway) {
+  for (const Quarantine::Order& order : gateway.unleased()->quarantine.take_new()) {
+    warn(order.address.text() + " is in quarantine until weir is restarted: " + order.cause);
+    gateway.cut_off(gateway.unleased(), order, {});
+  }
+}
+
 void drain(EventLoop& loop, Gateway& gateway, std::chrono::seconds limit) {
   // Until each worker has taken in what was queued for it, the count says too little.
   const auto is_counted = std::make_shared<std::atomic<bool>>(false);
@@ -88,8 +96,20 @@ void serve(Service service) {
   const SignalQueue signals({SIGINT, SIGTERM, SIGHUP});
   // It outlives the gateway, whose threads post to it until they end.
   EventLoop loop;
+  std::function<void(const std::shared_ptr<Sandbox>&)> take_news;
+  service.gateway.on_news = [&](std::shared_ptr<Sandbox> sandbox) {
+    loop.post([&, sandbox = std::move(sandbox)] { take_news(sandbox); });
+  };
   Gateway gateway(std::move(service.gateway));
   std::optional<Leases> leases;
+  std::optional<Oversight> oversight;
+  take_news = [&](const std::shared_ptr<Sandbox>& sandbox) {
+    if (sandbox == gateway.unleased()) {
+      cut_off_clients(gateway);
+    } else if (oversight) {
+      oversight->take_news(*sandbox);
+    }
+  };
   loop.spawn<Ticker>(loop, [&] { gateway.on_tick(); });
   loop.spawn<SignalWatcher>(loop, signals, [&](int signal) {
     if (signal == SIGHUP) {
@@ -110,11 +130,12 @@ void serve(Service service) {
     loop.spawn<Listener>(loop, std::move(admin), serve_admin);
   if (const auto& control = service.control) {
     Leases& table = leases.emplace(gateway, *control);
+    oversight.emplace(gateway, table);
     if (!control->admin_socket.empty())
       loop.spawn<Listener>(loop, listen_unix(control->admin_socket), serve_admin);
     loop.spawn<Ticker>(loop, [&table] { table.end_expired_grants(); });
     loop.spawn<Listener>(loop, listen_unix(control->socket), [&](Fd socket, const Endpoint&) {
-      loop.spawn<ControlSession>(loop, table, std::move(socket));
+      loop.spawn<ControlSession>(loop, table, *oversight, std::move(socket));
     });
   }
   service.ready(gateway);

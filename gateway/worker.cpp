@@ -28,12 +28,15 @@ Worker::Worker(Shared& shared, std::vector<Listening> sockets)
       recorder_(shared.log),
       directory_(shared.unleased),
       resolver_(loop_.spawn<Resolver>(loop_, shared.answers, shared.hosts, shared.resolver)),
-      dns_{{recorder_, shared.limiter, loop_, shared.closed}, loop_, resolver_},
-      proxy_{{recorder_, shared.limiter, loop_, shared.closed,
-              shared.parent ? &*shared.parent : nullptr, shared.advisories.finder()},
-             loop_,
-             resolver_,
-             shared.tls} {
+      dns_{{recorder_, shared.limiter, loop_, shared.closed, nullptr, {}, shared.on_news},
+           loop_,
+           resolver_},
+      proxy_{
+          {recorder_, shared.limiter, loop_, shared.closed,
+           shared.parent ? &*shared.parent : nullptr, shared.advisories.finder(), shared.on_news},
+          loop_,
+          resolver_,
+          shared.tls} {
   loop_.set_memory_limit(shared.limiter.limits().memory_to_go_on());
   loop_.set_error_handler(
       [this](const TaskGroup& group, const std::exception& error) { on_error(group, error); });
@@ -212,6 +215,20 @@ void Worker::remove_sandbox(const IpAddress& address, std::shared_ptr<Sandbox> s
 void Worker::apply_new_policy(std::shared_ptr<Sandbox> sandbox, Completion completion) {
   loop_.post([this, sandbox = std::move(sandbox), completion = std::move(completion)] {
     loop_.tell_of_policy_change(sandbox.get());
+  });
+}
+
+void Worker::cut_off(std::shared_ptr<Sandbox> sandbox, const IpAddress& address,
+                     Completion completion) {
+  loop_.post([this, sandbox = std::move(sandbox), address, completion = std::move(completion)] {
+    // First, so that their records give the reason.
+    loop_.tell_of_policy_change(sandbox.get());
+    loop_.cancel_client({sandbox.get(), SandboxDirectory::id_of(address)});
+    // Its listeners went with the rest, and its further attempts must be on record.
+    if (const auto found = handed_over_.find(sandbox.get()); found != handed_over_.end()) {
+      found->second.is_served = false;
+      listen(found->second);
+    }
   });
 }
 

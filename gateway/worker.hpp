@@ -26,6 +26,7 @@ struct Shared {
   HostsFile hosts;
   LogWriter::Lane& life_cycle;
   const AdvisoryStore& advisories;
+  std::function<void(std::shared_ptr<Sandbox>)> on_news;
   AnswerCache answers{};
 };
 
@@ -53,6 +54,8 @@ class Worker {
   void remove_sandbox(const IpAddress& address, std::shared_ptr<Sandbox> sandbox,
                       Completion completion);
   void apply_new_policy(std::shared_ptr<Sandbox> sandbox, Completion completion);
+  // Ends the connections of one that is in quarantine.
+  void cut_off(std::shared_ptr<Sandbox> sandbox, const IpAddress& address, Completion completion);
   void send(Client client, RequestHead head, std::string body, SideRequest::Done done);
   // A watchdog: the worker sets the count to 0 on each of its own ticks.
   unsigned count_tick() { return ++ticks_unanswered_; }

@@ -16,6 +16,8 @@ inline constexpr uint16_t kCapturePort = 3129;
 inline constexpr uint16_t kDnsPort = 53;
 
 // Mount points inside the gateway's container. Holders have the first one too.
+inline constexpr const char* kSecondLogFolder = "/second-log";
+inline constexpr const char* kMachineCeilingFile = "machine-ceiling";
 inline constexpr const char* kControlFolder = "/control";
 inline constexpr const char* kControlSocket = "/control/socket";
 inline constexpr const char* kAdminSocket = "/control/admin";

@@ -5,14 +5,34 @@
 
 namespace weir {
 
+void ControlClient::drop() {
+  socket_ = Fd();
+  unread_.clear();
+}
+
+void ControlClient::pass_on_notices() {
+  while (on_notice_ && unread_.starts_with(kNoticeStart) && unread_.find('\n') != std::string::npos)
+    on_notice_(*take_line(unread_));
+}
+
+void ControlClient::receive() {
+  if (!read_some(fd(), unread_)) drop();
+  pass_on_notices();
+}
+
 std::optional<std::string> ControlClient::try_to_ask(const std::string& request,
                                                      const std::vector<int>& descriptors) {
   if (!socket_) socket_ = connect_unix(path_);
-  std::string unread;
-  auto reply = socket_ && send_with_descriptors(fd(), request, descriptors)
-                   ? read_line(fd(), unread)
-                   : std::nullopt;
-  if (!reply) drop();
+  if (socket_ && !send_with_descriptors(fd(), request, descriptors)) drop();
+  while (socket_ && unread_.find('\n') == std::string::npos) {
+    if (pollfd reply{fd(), POLLIN, 0}; ::poll(&reply, 1, patience_ms_) == 0) {
+      drop();
+    } else {
+      receive();
+    }
+  }
+  auto reply = socket_ ? take_line(unread_) : std::nullopt;
+  pass_on_notices();
   return reply;
 }
 

@@ -29,11 +29,20 @@ std::string with_patience(Try try_it) {
   throw std::runtime_error("the gateway does not answer");
 }
 
-std::string read_request() {
+ControlRequest read_request() {
   std::string unread;
   const auto line = read_line(STDIN_FILENO, unread);
   if (!line) throw std::runtime_error("no request came");
-  return *line + "\n";
+  return decode_request(*line);
+}
+
+// A launcher that lives to the end says how its sandbox ended.
+ControlRequest read_release() {
+  try {
+    return read_request();
+  } catch (const std::runtime_error&) {
+    return {.kind = ControlRequest::Kind::release, .cause = "its launcher was killed, or failed"};
+  }
 }
 
 // Gives what it held before. Docker gives this very file to a container that joins the namespace.
@@ -74,18 +83,19 @@ void hold_sandbox(const BridgePlan& plan, const Account& account) {
   // First of all, so that the namespace is never open while it waits for its lease.
   const IsolatedNamespace isolated = isolate_namespace(plan);
   const SignalQueue signals({SIGTERM, SIGINT});
-  const Lease lease = decode_request(read_request()).lease;
+  const Lease lease = read_request().lease;
   const Fd address_changes = watch_addresses();
   const std::string resolver_settings = point_resolver_at(plan);
   if (!lease.is_attached) unlist_the_host();
   give_up_rights(account);
   ControlClient gateway(kControlSocket);
+  gateway.take_notices([](const std::string& line) { write_all(STDOUT_FILENO, line + "\n"); });
   const auto try_to_lease = [&] { return gateway.try_to_lease(lease, isolated); };
   ControlReply granted = decode_reply(with_patience(try_to_lease));
   granted.outcome = resolver_settings;
   write_all(STDOUT_FILENO, encode(granted));
 
-  ControlRequest release{ControlRequest::Kind::release};
+  ControlRequest release{.kind = ControlRequest::Kind::release, .cause = "its holder was stopped"};
   while (true) {
     std::array<pollfd, 4> events = {pollfd{lease.outlives_launcher ? -1 : STDIN_FILENO, POLLIN, 0},
                                     pollfd{signals.fd(), POLLIN, 0},
@@ -93,13 +103,14 @@ void hold_sandbox(const BridgePlan& plan, const Account& account) {
                                     pollfd{gateway.fd(), POLLIN, 0}};
     ::poll(events.data(), events.size(),
            gateway.fd() < 0 ? static_cast<int>(kRetryInterval.count()) : -1);
+    if (events[0].revents != 0) release = read_release();
     if (events[2].revents != 0 && lease.is_attached) {
       release.complaint =
           "its container stopped, or its networks changed; if it runs, it is unsealed, and gets "
           "nothing until it is attached again";
     }
     if (events[0].revents != 0 || events[1].revents != 0 || events[2].revents != 0) break;
-    if (events[3].revents != 0) gateway.drop();
+    if (events[3].revents != 0) gateway.receive();
     if (gateway.fd() < 0) try_to_lease();
   }
   const auto summary = gateway.try_to_ask(encode(release));
@@ -107,10 +118,12 @@ void hold_sandbox(const BridgePlan& plan, const Account& account) {
   write_all(STDOUT_FILENO, *summary + "\n");
 }
 
-void relay_control_request() {
-  const std::string request = read_request();
+void relay_control_requests() {
   ControlClient gateway(kControlSocket);
-  write_all(STDOUT_FILENO, with_patience([&] { return gateway.try_to_ask(request); }) + "\n");
+  std::string unread;
+  while (const auto request = read_line(STDIN_FILENO, unread))
+    write_all(STDOUT_FILENO,
+              with_patience([&] { return gateway.try_to_ask(*request + "\n"); }) + "\n");
 }
 
 }  // namespace weir

@@ -6,10 +6,11 @@ namespace weir {
 
 // The life of a holder. It isolates its namespace, reads a lease request from standard input, takes
 // the lease, and prints the gateway's reply. It takes the lease again from a restarted gateway.
-// When its input closes, it releases the lease and prints that reply too.
+// It prints each notice. When its input closes or brings a release, it releases the lease and
+// prints that reply too.
 void hold_sandbox(const BridgePlan& plan, const Account& account);
 
-// Passes one request from standard input to the gateway, and prints the reply.
-void relay_control_request();
+// Passes each request from standard input to the gateway, and prints the reply.
+void relay_control_requests();
 
 }  // namespace weir

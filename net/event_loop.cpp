@@ -295,6 +295,12 @@ void EventLoop::cancel_sandbox(const void* sandbox) {
   cancel_if([&](const Task& task) { return task.group_.sandbox == sandbox; });
 }
 
+void EventLoop::cancel_client(const TaskGroup& group) {
+  cancel_if([&](const Task& task) {
+    return task.group_.sandbox == group.sandbox && task.group_.client == group.client;
+  });
+}
+
 void EventLoop::tell_of_policy_change(const void* sandbox) {
   // NOLINTNEXTLINE(modernize-loop-convert): a task may spawn another, which moves the list.
   for (size_t i = 0, count = tasks_.size(); i < count; ++i) {

@@ -122,6 +122,7 @@ class EventLoop final : public CpuAllowance {
   void stop();
 
   void cancel_sandbox(const void* sandbox);
+  void cancel_client(const TaskGroup& group);
   void tell_of_policy_change(const void* sandbox);
   void cancel_all();
 

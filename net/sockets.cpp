@@ -11,6 +11,8 @@
 #include <cstring>
 #include <memory>
 
+#include "net/host_only.hpp"
+
 namespace weir {
 namespace {
 
@@ -108,6 +110,7 @@ std::vector<Fd> bind_group(Endpoint endpoint, int type, size_t count) {
 }
 
 Fd start_connecting(const Endpoint& endpoint, Speaker first) {
+  if (is_host_only(endpoint)) return {};
   SocketAddress address(endpoint);
   Fd fd(::socket(address.storage.ss_family, SOCK_STREAM | kSocketFlags, 0));
   if (!fd) return {};

@@ -114,7 +114,7 @@ Verdict decide_as_sent(const Policy& policy, const Target& target) {
   const bool is_unnamed = groups.empty();
   if (is_unnamed) groups = web_rules_for(policy, target);
   Verdict verdict = groups.empty() ? refuse_port(policy, host, target.port) : admit(groups, target);
-  if (policy.only_reports() && is_for_lack_of_a_rule(verdict.reason)) {
+  if ((policy.only_reports() || target.approved) && is_for_lack_of_a_rule(verdict.reason)) {
     // The settings and budgets of the host's rules still hold.
     const Reason waived = verdict.reason;
     verdict =
@@ -125,7 +125,8 @@ Verdict decide_as_sent(const Policy& policy, const Target& target) {
   }
   if (!verdict.allowed()) return verdict;
   if (address && is_always_closed(*address)) return {Reason::private_address, verdict.rule};
-  verdict.passage = passage_of(policy, groups);
+  verdict.passage =
+      std::max(passage_of(policy, groups), target.approved.value_or(Passage::inspected));
   return verdict;
 }
 
@@ -169,16 +170,20 @@ Verdict by_ceiling(Verdict refusal) {
 
 }  // namespace
 
+const RuleList& Verdict::matched_in_ceiling(size_t level) const {
+  static const RuleList kNone;
+  return level < matched_in_ceilings.size() ? matched_in_ceilings[level] : kNone;
+}
+
 bool Verdict::is_by_web() const {
-  return std::ranges::any_of(matched, &Rule::is_web) ||
-         std::ranges::any_of(matched_in_ceiling, &Rule::is_web);
+  return in_any_policy(
+      [](const RuleList& rules) { return std::ranges::any_of(rules, &Rule::is_web); });
 }
 
 bool Verdict::only_downloads_lfs() const {
-  const auto all_say_so = [](const RuleList& rules) {
+  return in_any_policy([](const RuleList& rules) {
     return !rules.empty() && std::ranges::all_of(rules, &Rule::only_downloads_lfs);
-  };
-  return all_say_so(matched) || all_say_so(matched_in_ceiling);
+  });
 }
 
 RuleList constraints_on(const Policy& policy, const Target& target) {
@@ -192,11 +197,12 @@ RuleList constraints_on(const Policy& policy, const Target& target) {
 
 Verdict decide(const Policy& policy, const Target& target) {
   Verdict verdict = decide_alone(policy, target);
-  if (policy.ceiling() == nullptr) return verdict;
-  Verdict above = decide_alone(*policy.ceiling(), target);
-  if (!above.allowed()) return by_ceiling(std::move(above));
-  verdict.matched_in_ceiling = std::move(above.matched);
-  verdict.passage = std::min(verdict.passage, above.passage);
+  for (const Policy* ceiling = policy.ceiling(); ceiling != nullptr; ceiling = ceiling->ceiling()) {
+    Verdict above = decide_alone(*ceiling, {target.kind, target.host, target.port, target.request});
+    if (!above.allowed()) return by_ceiling(std::move(above));
+    verdict.matched_in_ceilings.push_back(std::move(above.matched));
+    verdict.passage = std::min(verdict.passage, above.passage);
+  }
   return verdict;
 }
 
@@ -205,8 +211,10 @@ Verdict decide_address(const Policy& policy, const Target& target, const Verdict
   if (auto refusal = refuse_address(policy, allowed.matched, target, address)) return *refusal;
   if (is_always_closed(address) || closed.contains({address, target.port}))
     return {Reason::private_address, allowed.rule};
-  if (const Policy* ceiling = policy.ceiling()) {
-    if (auto refusal = refuse_address(*ceiling, allowed.matched_in_ceiling, target, address))
+  size_t level = 0;
+  for (const Policy* ceiling = policy.ceiling(); ceiling != nullptr; ceiling = ceiling->ceiling()) {
+    if (auto refusal =
+            refuse_address(*ceiling, allowed.matched_in_ceiling(level++), target, address))
       return by_ceiling(*refusal);
   }
   return allowed;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -17,6 +18,13 @@ struct Request {
   bool has_body = false;
   bool websocket = false;
   std::vector<std::string> overriding_methods{};  // from its fields
+};
+
+// How the policy wants a connection carried, from the strictest.
+enum class Passage : uint8_t {
+  inspected,    // HTTP, or TLS that names the host
+  passthrough,  // the same, but TLS is never opened
+  raw,          // any bytes
 };
 
 // What a sandbox asks for. It borrows the host and the request.
@@ -41,13 +49,8 @@ struct Target {
   const Host* host;
   uint16_t port;
   const Request* request;
-};
-
-// How the policy wants a connection carried, from the strictest.
-enum class Passage : uint8_t {
-  inspected,    // HTTP, or TLS that names the host
-  passthrough,  // the same, but TLS is never opened
-  raw,          // any bytes
+  // Set where a person has approved this one attempt. It stands for an allow rule, and no more.
+  std::optional<Passage> approved{};
 };
 
 // Port 80 carries plain HTTP, which is read whatever `inspect` says.
@@ -61,16 +64,24 @@ struct Verdict {
   Passage passage = Passage::inspected;
   RuleList matched{};               // every allow rule that admits the target
   std::string overriding_method{};  // set where that, and not the request's own, was refused
-  RuleList matched_in_ceiling{};
-  const Rule* near_rule = nullptr;  // for a host that no rule names
-  bool by_ceiling = false;          // it was the ceiling that refused
-  Reason waived = Reason::allowed;  // what --report-only let pass
+  std::vector<RuleList> matched_in_ceilings{};  // for each, from the lowest
+  const Rule* near_rule = nullptr;              // for a host that no rule names
+  bool by_ceiling = false;                      // it was the ceiling that refused
+  Reason waived = Reason::allowed;              // what --report-only or a person let pass
 
   bool allowed() const { return reason == Reason::allowed; }
   // Whether the policy, or its ceiling, admits it only through the web preset.
   bool is_by_web() const;
   // The same, for the rule that lets Git LFS download.
   bool only_downloads_lfs() const;
+
+  // None, for a target that a ceiling has refused.
+  const RuleList& matched_in_ceiling(size_t level) const;
+  // Whether the test holds for the rules that matched in the policy, or in any one ceiling.
+  template <class Test>
+  bool in_any_policy(Test test) const {
+    return test(matched) || std::ranges::any_of(matched_in_ceilings, test);
+  }
 };
 
 // The one decision behind every way in. An address that it allows is still subject to

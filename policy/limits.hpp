@@ -24,4 +24,12 @@ std::vector<Limit> upload_limits(const Policy& policy, const Verdict& verdict);
 std::vector<Limit> url_limits(const Verdict& verdict);
 std::vector<Limit> name_limits(const Policy& policy, const Verdict& verdict, const Host& host);
 
+struct BudgetInForce {
+  enum class Kind : uint8_t { upload, name, token };
+  Kind kind;
+  Limit limit;
+};
+// Of the policy and its ceilings, whatever the target.
+std::vector<BudgetInForce> budgets_of(const Policy& policy);
+
 }  // namespace weir

@@ -33,8 +33,11 @@ void PathSet::add(std::string_view path) {
 }
 
 std::vector<PathPattern> PathSet::patterns() const {
-  if (paths_.contains("/**")) return {};
-  const std::vector<PathPattern> all(paths_.begin(), paths_.end());
+  return paths_.contains("/**") ? std::vector<PathPattern>() : without_the_covered(paths_);
+}
+
+std::vector<PathPattern> without_the_covered(const std::set<std::string>& paths) {
+  const std::vector<PathPattern> all(paths.begin(), paths.end());
   std::vector<PathPattern> needed;
   for (const PathPattern& path : all) {
     const auto is_wider = [&](const PathPattern& other) {

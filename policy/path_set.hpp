@@ -8,6 +8,9 @@
 
 namespace weir {
 
+// As patterns, but for those that another of them covers.
+std::vector<PathPattern> without_the_covered(const std::set<std::string>& paths);
+
 // Paths that a sandbox asked for, as few patterns that are safe to write in a rule.
 class PathSet {
  public:

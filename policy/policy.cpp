@@ -29,7 +29,7 @@ Policy::Policy(PolicyDraft draft)
       rule.account = rule.text();
     if (draft_.is_ceiling) {
       rule.name.insert(0, "ceiling ");
-      rule.account.insert(0, "ceiling ");
+      rule.account.insert(0, draft_.ceiling ? "lower ceiling " : "ceiling ");
     }
     (rule.action == Action::allow ? allowed_ : denied_).add(rule);
     if (!rule.dns_types.empty()) with_dns_types_.push_back(&rule);

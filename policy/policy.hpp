@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/outline.hpp"
 #include "policy/packages/package_rules.hpp"
 #include "policy/presets/profile.hpp"
 #include "policy/rule_index.hpp"
@@ -54,7 +55,9 @@ struct PolicyDraft {
   std::map<std::string, std::string> setting_places;
   std::optional<bool> log_query;
   std::vector<PolicyTest> tests;
+  std::optional<bool> quarantines_on_alert;
   bool report_only = false;
+  uint64_t ask_seconds = 0;
   bool is_ceiling = false;
   std::shared_ptr<const Policy> ceiling;
   std::vector<Secret> secrets;
@@ -65,6 +68,7 @@ struct PolicyDraft {
   std::string agent;
   bool reads_profile = false;
   std::vector<Login> logins;
+  PolicyOutline outline;
 
   struct MissingUrl {
     std::string preset;
@@ -84,6 +88,7 @@ class Policy {
   const RuleIndex& denied() const { return denied_; }
   // The rules that have constraints, for every method and in any letter case.
   const RuleIndex& constraining() const { return constraining_; }
+  const std::deque<Rule>& constraining_rules() const { return constraining_rules_; }
   const std::vector<Rule>& rules() const { return draft_.rules; }
   const Settings& settings() const { return draft_.settings; }
   const std::vector<Secret>& secrets() const { return draft_.secrets; }
@@ -100,7 +105,16 @@ class Policy {
   bool answers_dns_type(const Host& host, std::string_view type) const;
   const std::vector<PolicyTest>& tests() const { return draft_.tests; }
   // An organisation's policy, which must allow whatever this one does. Null if there is none.
+  // A ceiling may have one too.
   const Policy* ceiling() const { return draft_.ceiling.get(); }
+  bool is_ceiling() const { return draft_.is_ceiling; }
+  const PolicyOutline& outline() const { return draft_.outline; }
+  // How long a request that no rule allows waits for a person; 0 without --ask.
+  uint64_t ask_seconds() const { return draft_.ask_seconds; }
+  bool quarantines_on_alert() const {
+    return draft_.quarantines_on_alert.value_or(false) ||
+           (ceiling() != nullptr && ceiling()->quarantines_on_alert());
+  }
   bool only_reports() const { return draft_.report_only; }
   bool logs_query() const { return draft_.log_query.value_or(false); }
   bool allows_something() const { return allows_something_; }

@@ -59,6 +59,17 @@ void ask_about_package(const Policy& policy, const PackageRequest& request,
 
 }  // namespace
 
+std::string TestResult::asked() const {
+  return (test.expects_allowed ? "allow: " : "deny: ") +
+         (test.question.method ? *test.question.method + " " : "") + test.question.target;
+}
+
+std::string TestResult::outcome() const {
+  if (!ruling.refusal)
+    return ruling.rule != nullptr ? "allowed by " + ruling.rule->name : "allowed";
+  return std::string(reason_code(ruling.refusal->reason)) + ": " + ruling.refusal->cause;
+}
+
 bool is_askable(const Question& question) {
   if (is_purl(question.target)) Package::parse(question.target);
   return is_purl(question.target) || read(question).has_value();

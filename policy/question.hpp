@@ -18,6 +18,18 @@ struct Ruling {
   bool depends_on_body = false;
 };
 
+struct TestResult {
+  const PolicyTest& test;
+  Ruling ruling;
+
+  bool passed() const { return test.expects_allowed == !ruling.refusal; }
+  std::string asked() const;
+  std::string outcome() const;
+  std::string complaint() const {
+    return test.place + ": test failed: " + asked() + " gives " + outcome();
+  }
+};
+
 bool is_askable(const Question& question);
 Ruling ask(const Policy& policy, const Question& question, const FindAdvisories& find = {});
 

@@ -28,6 +28,7 @@ enum class Reason : uint8_t {
   operation_not_allowed,
   remote_tool,
   model_not_allowed,
+  quarantined,
 };
 
 // The code that clients, `weir check` and the log show.
@@ -55,6 +56,7 @@ constexpr std::string_view reason_code(Reason reason) {
     case Reason::operation_not_allowed: return "operation_not_allowed";
     case Reason::remote_tool: return "remote_tool";
     case Reason::model_not_allowed: return "model_not_allowed";
+    case Reason::quarantined: return "quarantined";
   }
   return {};
 }

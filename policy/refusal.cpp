@@ -84,22 +84,32 @@ void explain_request(Refusal& refusal, const Target& target, const Verdict& verd
   refusal.remedy = policy_rule(target, "methods: [" + method + "], paths: [" + quote(path) + "]");
 }
 
-// Empty where a rule for the method and path is narrow enough.
-std::string constrained_remedy(const Target& target) {
-  if (target.request == nullptr) return {};
+// False where a rule for the method and path is narrow enough.
+bool advise_a_constraint(Refusal& refusal, const Target& target) {
+  if (target.request == nullptr) return false;
   const Request& request = *target.request;
+  const std::string place = " under allow: in the policy";
   if (is_for_a_push(request.path, request.query)) {
-    const auto repository = pushed_repository(request.path);
-    if (!repository) return "the git preset, with url: and push:, under allow: in the policy";
-    return rule_for_push({*target.host, target.port}, *repository,
-                         std::array{std::string("agent/**")}) +
-           " under allow: in the policy, with the branches that may move";
+    refusal.remedy = "the git preset, with url: and push:," + place;
+    if (const auto repository = pushed_repository(request.path)) {
+      refusal.constrained_rule = rule_for_push({*target.host, target.port}, *repository,
+                                               std::array{std::string("agent/**")});
+      refusal.remedy = refusal.constrained_rule + place + ", with the branches that may move";
+    }
+    return true;
   }
-  if (request.method != "POST" || !is_graphql_path(request.path)) return {};
-  const std::string_view path = PathPattern::for_just(request.path) ? request.path : "/PATH";
-  return policy_rule(target,
-                     "methods: [POST], paths: [" + quote(path) + "], graphql: {mutations: []}") +
-         ", with any mutations that may pass";
+  if (request.method != "POST" || !is_graphql_path(request.path)) return false;
+  const auto rule_for = [](const std::string& host, std::string_view path) {
+    return "{host: " + quote(host) + ", methods: [POST], paths: [" + quote(path) +
+           "], graphql: {mutations: []}}";
+  };
+  const bool is_plain = PathPattern::for_just(request.path).has_value();
+  if (is_plain)
+    refusal.constrained_rule =
+        rule_for(Destination{*target.host, target.port}.text(), request.path);
+  refusal.remedy = rule_for(short_rule(target), is_plain ? request.path : "/PATH") + place +
+                   ", with any mutations that may pass";
+  return true;
 }
 
 void explain_address(Refusal& refusal, const Target& target, const IpAddress& address,
@@ -157,11 +167,7 @@ Refusal explain(const Target& target, const Verdict& verdict,
     if (refusal.rule.empty()) refusal.rule = "ceiling";
   }
   if (refusal.remedy.empty() || verdict.reason == Reason::private_address) return refusal;
-  if (std::string remedy = constrained_remedy(target); !remedy.empty()) {
-    refusal.remedy = std::move(remedy);
-  } else {
-    refusal.narrowest = narrowest_rule(target, verdict);
-  }
+  if (!advise_a_constraint(refusal, target)) refusal.narrowest = narrowest_rule(target, verdict);
   return refusal;
 }
 

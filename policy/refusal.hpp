@@ -19,6 +19,8 @@ struct Refusal {
   // The narrowest rule that would allow it. Null where none would.
   std::shared_ptr<const Rule> narrowest{};
   bool is_quiet = false;
+  // In its place, for a push or GraphQL: a rule that also judges the body.
+  std::string constrained_rule{};
 };
 
 // That rule as one word of a shell's command.

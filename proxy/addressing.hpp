@@ -17,6 +17,7 @@ struct Route {
   bool clear_http2 = false;
   // Set where the connection was accepted only so that each request can be told this.
   std::optional<Refusal> refusal{};
+  bool is_undecided = false;  // under --ask, each request may yet be approved
 };
 
 // Where one request is going.

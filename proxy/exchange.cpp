@@ -73,7 +73,7 @@ void Exchange::start(RequestHead& head, const Route& route, Filter* reader) {
   if (route.secure && !to->destination.host.address())
     record.server_name = to->destination.host.text();
   if (logs_in_a_connection(head)) downstream_.is_logged_in = true;
-  request_.emplace(head, std::move(*to), route.refusal);
+  request_.emplace(head, std::move(*to), route.is_undecided ? std::nullopt : route.refusal);
   request_->body_may_be_empty = downstream_.multiplexed() && head.framing == Framing::chunked;
   request_->resume = [this] { (response_pause_ ? response_alarm_ : request_alarm_).wake(); };
   request_->reader = reader;
@@ -97,12 +97,12 @@ void Exchange::take_request_step(const Step& step) {
   }
   const auto* pause = std::get_if<Pause>(&step);
   // The policy may have changed meanwhile.
-  if (request_pause_) on_policy_change();
+  if (request_pause_) judge_again();
   if (!request_is_open()) return;
   follow(step, request_pause_, request_alarm_);
   if (pause != nullptr) trace(context_.client().connection, {"request paused"});
   // The origin cannot invite a body that must come before it is asked.
-  if (pause != nullptr && pause->until == Pause::Until::whole_body && pause->max_body > 0 &&
+  if (pause != nullptr && pause->is_for_the_body() && pause->max_body > 0 &&
       head_->fields.lists("expect", "100-continue")) {
     head_->fields.remove("expect");
     ResponseHead invitation;
@@ -139,7 +139,7 @@ void Exchange::note_long_hold() {
   const std::string text =
       "the last bytes of an open request body could be the start of a secret, and were held until "
       "more came; scan: off on the rule sends them at once";
-  context_.record().add_event("body-held", text);
+  context_.record().add_event(life_cycle_event("body-held", text));
   context_.remark(text);
 }
 
@@ -150,7 +150,8 @@ void Exchange::on_request_alarm(bool expired) {
     return;
   }
   take_request_step(expired ? chain_->expire_request() : chain_->run_request());
-  if (!request_pause_ || response_ended_ || wants_request_body()) downstream_.resume();
+  if (!request_pause_ || response_ended_ || wants_request_body() || awaits_a_person())
+    downstream_.resume();
 }
 
 bool Exchange::wants_request_body() {
@@ -176,6 +177,15 @@ void Exchange::on_upstream_drained() {
 }
 
 void Exchange::on_policy_change() {
+  if (awaits_a_person()) request_alarm_.wake();
+  judge_again();
+}
+
+void Exchange::on_client_gone() {
+  if (awaits_a_person()) take_request_step(chain_->expire_request());
+}
+
+void Exchange::judge_again() {
   if (!request_is_open()) return;
   if (const auto refusal = context_.judge_again()) refuse(*refusal);
 }

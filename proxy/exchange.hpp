@@ -32,6 +32,8 @@ class Exchange {
   void on_request_end(const Fields& trailers);
   void on_downstream_drained();
   void on_policy_change();
+  // Its input has ended. A request that was given up must not be sent on a later approval.
+  void on_client_gone();
 
   // From the upstream. It leaves with on_upstream_done, on_upstream_fault or send_again, and may be
   // abandoned inside any of the three that bring the response.
@@ -64,6 +66,8 @@ class Exchange {
 
  private:
   bool request_is_open() const { return head_sent_ ? upstream_ != nullptr : !response_ended_; }
+  bool awaits_a_person() const { return chain_ && chain_->awaits_a_person() && !response_ended_; }
+  void judge_again();
   void take_request_step(const Step& step);
   void forward_request();
   void note_long_hold();

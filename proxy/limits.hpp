@@ -11,6 +11,9 @@ namespace weir {
 inline constexpr auto kHeadTimeLimit = std::chrono::seconds(30);
 // For a body that must be whole before its head can leave.
 inline constexpr auto kWholeBodyTimeLimit = std::chrono::minutes(5);
+// Of an upload that the rules refuse, so much is scanned as comes in this time.
+inline constexpr size_t kMaxRefusedUpload = size_t{1} << 20;
+inline constexpr auto kRefusedUploadTimeLimit = std::chrono::seconds(1);
 // A client connection with no request on it.
 inline constexpr auto kKeepAliveLimit = std::chrono::minutes(5);
 // A tunnel or an exchange on which no byte moves. A model may think for an hour.

@@ -16,10 +16,11 @@ constexpr std::string_view kHead = R"(<!doctype html>
 :root { color-scheme: light dark; --faint: #8886; --blue: #3b7dd8; --amber: #e09a1a; --red: #d62f3f }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin: 2.2rem 0 .3rem; overflow-wrap: anywhere }
-p { margin: .3rem 0 } a { color: inherit }
+h3 { margin: 1.2rem 0 0; font-size: 1rem } p { margin: .3rem 0 } a { color: inherit }
 table { border-collapse: collapse; width: 100%; table-layout: fixed; margin-top: 1.2rem }
 th, td { padding: .25rem .5rem; border-bottom: 1px solid var(--faint); text-align: right }
 th { width: 12% } th:first-child, td:first-child { text-align: left; width: auto; overflow-wrap: anywhere }
+.wide th, .wide td { text-align: left; width: auto; overflow-wrap: anywhere } .wide { table-layout: auto }
 td { font-variant-numeric: tabular-nums }
 svg { width: 100%; font-size: 12px } text { fill: currentColor } line { stroke: var(--faint) }
 .allowed { fill: var(--blue); color: var(--blue) } .refused { fill: var(--amber); color: var(--amber) }
@@ -31,7 +32,7 @@ svg { width: 100%; font-size: 12px } text { fill: currentColor } line { stroke: 
 constexpr int kLeft = 70;
 constexpr int kWidth = 900;
 constexpr int kTop = 22;
-constexpr int kHeight = 130;
+constexpr int kHeight = 90;
 
 std::string length_in_words(int64_t seconds) {
   if (seconds < 60) return std::to_string(seconds) + " s";
@@ -41,17 +42,17 @@ std::string length_in_words(int64_t seconds) {
 
 struct Chart {
   std::string_view title;
-  std::function<uint64_t(const Summary::Bar&)> lower;
-  std::function<uint64_t(const Summary::Bar&)> upper;
+  std::function<uint64_t(const Timeline::Bar&)> lower;
+  std::function<uint64_t(const Timeline::Bar&)> upper;
   std::function<std::string(uint64_t)> label;
 };
 
-void write_chart(std::ostream& out, const Summary& summary, const Chart& chart) {
-  const auto& bars = summary.bars();
+void write_chart(std::ostream& out, const Timeline& timeline, const Chart& chart) {
+  const auto& bars = timeline.bars();
   const int64_t start = bars.begin()->first;
-  const int64_t end = bars.rbegin()->first + summary.bar_width();
+  const int64_t end = bars.rbegin()->first + timeline.bar_width();
   const double step =
-      kWidth * static_cast<double>(summary.bar_width()) / static_cast<double>(end - start);
+      kWidth * static_cast<double>(timeline.bar_width()) / static_cast<double>(end - start);
   uint64_t most = 1;
   for (const auto& [time, bar] : bars) most = std::max(most, chart.lower(bar) + chart.upper(bar));
   const auto height_of = [&](uint64_t value) {
@@ -93,18 +94,18 @@ void write_chart(std::ostream& out, const Summary& summary, const Chart& chart) 
   out << "</svg>\n";
 }
 
-void write_charts(std::ostream& out, const Summary& summary) {
-  using Bar = Summary::Bar;
-  const std::string each = "Each bar is " + length_in_words(summary.bar_width() / 1000) + ".";
-  out << "<h2>Timeline</h2><p>" << each
+void write_charts(std::ostream& out, const Timeline& timeline) {
+  using Bar = Timeline::Bar;
+  const std::string each = "Each bar is " + length_in_words(timeline.bar_width() / 1000) + ".";
+  out << "<h3>Timeline</h3><p>" << each
       << " <span class='allowed'>■</span> allowed <span class='refused'>■</span> refused "
       << "<span class='alert'>●</span> alert</p>";
-  write_chart(out, summary, {"Requests over time", &Bar::allowed, &Bar::refused, [](uint64_t n) {
-                               return std::to_string(n);
-                             }});
-  out << "<h2>Uploads</h2><p>Bytes sent to hosts, at the time at which each request began. " << each
+  write_chart(out, timeline, {"Requests over time", &Bar::allowed, &Bar::refused, [](uint64_t n) {
+                                return std::to_string(n);
+                              }});
+  out << "<h3>Uploads</h3><p>Bytes sent to hosts, at the time at which each request began. " << each
       << "</p>";
-  write_chart(out, summary,
+  write_chart(out, timeline,
               {"Bytes sent over time", &Bar::bytes_out, [](const Bar&) { return uint64_t{0}; },
                size_in_words});
 }
@@ -123,6 +124,40 @@ void write_rows(std::ostream& out, std::string_view title, const Summary::Rows& 
   out << "</table>\n";
 }
 
+void write_alert_table(std::ostream& out, const Summary::Sandbox& sandbox) {
+  if (sandbox.alerts == 0) return;
+  out << "<table class='wide'><tr><th>"
+      << (sandbox.alerts > sandbox.first_alerts.size() ? "The first alerts" : "Each alert")
+      << "<th>finding<th>request<th>outcome";
+  for (const Summary::Alert& alert : sandbox.first_alerts) {
+    out << "\n<tr><td>" << time_text(alert.time) << "<td>" << html_escaped(alert.finding) << "<td>"
+        << html_escaped(alert.request)
+        << (alert.was_blocked ? "<td>blocked" : "<td class='alert'>passed");
+  }
+  out << "</table>\n";
+}
+
+void write_sandbox(std::ostream& out, const Summary::Sandbox& sandbox) {
+  out << "<p>From " << time_text(sandbox.first) << " to " << time_text(sandbox.last) << ", with "
+      << sandbox.lookups << " look-ups. " << html_escaped(sandbox.origin) << "</p>";
+  if (!sandbox.marks().empty())
+    out << "<p><b class='refused'>It " << sandbox.marks() << ".</b></p>";
+  write_charts(out, sandbox.timeline);
+  write_rows(out, "<span class='alert'>Alerts</span>", sandbox.findings);
+  write_alert_table(out, sandbox);
+  constexpr std::string_view kTraffic = "<th>requests<th>out<th>in";
+  write_rows(out, "Hosts reached", sandbox.hosts, kTraffic, size_in_words);
+  write_rows(out, "Still open when the log ends", sandbox.still_open);
+  write_rows(out, "Blocked part-way, after something may have been sent", sandbox.cut, kTraffic,
+             size_in_words);
+  write_rows(out, "Allowed, and not reached", sandbox.failures);
+  write_rows(out, "Let pass only by --report-only", sandbox.reported);
+  write_rows(out, "Tokens", sandbox.models, "<th>requests<th>input<th>output",
+             [](uint64_t count) { return std::to_string(count); });
+  write_rows(out, "Packages", sandbox.packages);
+  write_rows(out, "Refusals", sandbox.refusals);
+}
+
 }  // namespace
 
 void write_html_report(std::ostream& out, const Summary& summary) {
@@ -135,7 +170,8 @@ void write_html_report(std::ostream& out, const Summary& summary) {
   out << "<table><tr><th>Sandbox<th>allowed<th>refused<th>alerts<th>out<th>in";
   for (size_t i = 0; i < sandboxes.size(); ++i) {
     const auto& [name, sandbox] = sandboxes[i];
-    out << "\n<tr><td><a href='#s" << i << "'>" << html_escaped(name) << "</a><td>"
+    out << "\n<tr><td><a href='#s" << i << "'>" << html_escaped(name) << "</a>"
+        << (sandbox->only_reports ? " <b class='refused'>report-only</b>" : "") << "<td>"
         << sandbox->allowed.count << "<td>" << sandbox->refused
         << (sandbox->alerts > 0 ? "<td class='alert'>" : "<td>") << sandbox->alerts << "<td>"
         << size_in_words(sandbox->allowed.bytes_out) << "<td>"
@@ -143,18 +179,9 @@ void write_html_report(std::ostream& out, const Summary& summary) {
   }
   out << "</table>\n";
   write_rows(out, "Incidents at the gateway", summary.incidents());
-  write_charts(out, summary);
   for (size_t i = 0; i < sandboxes.size(); ++i) {
-    const auto& [name, sandbox] = sandboxes[i];
-    out << "<h2 id='s" << i << "'>" << html_escaped(name) << "</h2><p>From "
-        << time_text(sandbox->first) << " to " << time_text(sandbox->last) << ", with "
-        << sandbox->lookups << " look-ups.</p>";
-    write_rows(out, "<span class='alert'>Alerts</span>", sandbox->findings);
-    write_rows(out, "Hosts reached", sandbox->hosts, "<th>requests<th>out<th>in", size_in_words);
-    write_rows(out, "Tokens", sandbox->models, "<th>requests<th>input<th>output",
-               [](uint64_t count) { return std::to_string(count); });
-    write_rows(out, "Packages", sandbox->packages);
-    write_rows(out, "Refusals", sandbox->refusals);
+    out << "<h2 id='s" << i << "'>" << html_escaped(sandboxes[i].first) << "</h2>";
+    write_sandbox(out, *sandboxes[i].second);
   }
 }
 

@@ -75,6 +75,25 @@ std::string subject_of(const Entry& entry) {
       .append(entry.query);
 }
 
+std::string event_origin(const Entry& entry) {
+  return std::string(entry.image)
+      .append(", started by ")
+      .append(entry.user)
+      .append(" on ")
+      .append(entry.machine);
+}
+
+std::string event_in_words(const Entry& entry) {
+  std::string text(entry.message);
+  if (entry.action == "sandbox-started" && !entry.user.empty())
+    text.append("; ").append(event_origin(entry));
+  if (entry.action.starts_with("question-") && !entry.user.empty())
+    text.append("; by ").append(entry.user);
+  return text;
+}
+
+std::string outcome_of(const Entry& entry) { return outcome(entry) + inside_of(entry); }
+
 std::string LineView::painted(std::string_view colour, const std::string& text) const {
   return coloured_ ? "\x1b[" + std::string(colour) + "m" + text + "\x1b[0m" : text;
 }
@@ -87,13 +106,13 @@ std::string LineView::line(const Entry& entry) {
                      "  " +
                      padded(entry.sandbox().empty() ? "-" : entry.sandbox(), sandbox_width_) + "  ";
   if (!entry.is_traffic())
-    return line +
-           painted(kFaint, "-        " + printable(entry.action) + "  " + printable(entry.message));
+    return line + painted(kFaint, "-        " + printable(entry.action) + "  " +
+                                      printable(event_in_words(entry)));
 
   line += entry.denied ? painted(kRed, "DENIED ")
                        : painted(entry.reason.empty() ? kGreen : kYellow, "allowed");
   line += "  " + padded(entry.action, 7) + " " + printable(subject_of(entry)) + "  " +
-          printable(outcome(entry) + inside_of(entry));
+          printable(outcome_of(entry));
   if (!entry.is_alert) return line;
   return line + "  " + painted(kInverseRed, "ALERT") + " " + printable(entry.detector) + " in " +
          printable(entry.place);

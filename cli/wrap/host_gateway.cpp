@@ -3,12 +3,15 @@
 #include <sys/file.h>
 
 #include <csignal>
+#include <set>
 #include <thread>
 
 #include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/trace.hpp"
 #include "docker/engine/background.hpp"
+#include "docker/engine/waiting.hpp"
+#include "docker/machine_settings.hpp"
 #include "gateway/serve.hpp"
 #include "net/sockets.hpp"
 
@@ -43,12 +46,25 @@ void stop_when_alone(const Fd& folder) {
   }).detach();
 }
 
+void add_if_running(const std::filesystem::path& path, TimeLimit patience,
+                    std::vector<AskGateway>& found) {
+  const auto folder = std::make_shared<Fd>(open_folder(path));
+  if (!try_connect_unix(path_in(*folder, kSocketName))) return;
+  found.emplace_back([folder, patience](const ControlRequest& request) {
+    ControlClient gateway(path_in(*folder, kSocketName));
+    if (patience) gateway.set_patience(*patience);
+    const auto reply = gateway.try_to_ask(encode(request));
+    return reply ? std::optional(decode_reply(*reply)) : std::nullopt;
+  });
+}
+
 }  // namespace
 
 HostGateway::HostGateway(const StateFlag& state, const GatewayFlags& flags,
                          const std::filesystem::path& log) {
   const GatewaySettings wanted = flags.settings();
-  const std::string settings = wanted.text() + "\n" + sha256_hex(wanted.parent_proxy);
+  const std::string settings =
+      wanted.text() + "\n" + sha256_hex(wanted.parent_proxy) + MachineSettings::read().digest();
   const std::filesystem::path folder =
       state.folder() / "wrap" / sha256_hex(log.string()).substr(0, 16);
   std::filesystem::create_directories(folder);
@@ -63,7 +79,8 @@ HostGateway::HostGateway(const StateFlag& state, const GatewayFlags& flags,
     start(state, flags, log);
   } else if (read_file(folder / "settings") != settings) {
     throw InputError(
-        "another weir wrap writes this log, and has other flags for its gateway; "
+        "another weir wrap writes this log, and has other flags for its gateway, or an earlier "
+        "/etc/weir; "
         "give the same ones, or another --log");
   }
 }
@@ -109,13 +126,28 @@ ControlClient HostGateway::connect() const { return ControlClient(path_of(kSocke
 std::vector<AskGateway> running_host_gateways(const std::filesystem::path& state) {
   std::vector<AskGateway> found;
   std::error_code none;
-  for (const auto& entry : std::filesystem::directory_iterator(state / "wrap", none)) {
-    const auto folder = std::make_shared<Fd>(open_folder(entry.path()));
-    if (!connect_unix(path_in(*folder, kSocketName))) continue;
-    found.emplace_back([folder](const ControlRequest& request) {
-      const auto reply = ControlClient(path_in(*folder, kSocketName)).try_to_ask(encode(request));
-      return reply ? std::optional(decode_reply(*reply)) : std::nullopt;
-    });
+  for (const auto& entry : std::filesystem::directory_iterator(state / "wrap", none))
+    add_if_running(entry.path(), std::nullopt, found);
+  return found;
+}
+
+// Each keeps its folder open. A process in a sandbox could pretend to, so only the host's count.
+std::vector<AskGateway> all_host_gateways() {
+  namespace fs = std::filesystem;
+  std::error_code hidden;
+  const fs::path ours = fs::read_symlink("/proc/self/ns/pid", hidden);
+  std::set<fs::path> seen;
+  std::vector<AskGateway> found;
+  for (const auto& process : fs::directory_iterator("/proc", hidden)) {
+    if (fs::read_symlink(process.path() / "ns/pid", hidden) != ours) continue;
+    for (fs::directory_iterator file(process.path() / "fd", hidden);
+         !hidden && file != fs::directory_iterator(); file.increment(hidden)) {
+      std::error_code gone;
+      const fs::path folder = fs::read_symlink(*file, gone);
+      // Another user's gateway must not be able to keep us waiting.
+      if (folder.parent_path().filename() == "wrap" && seen.insert(folder).second)
+        add_if_running(*file, std::chrono::seconds(3), found);
+    }
   }
   return found;
 }

@@ -27,5 +27,7 @@ class HostGateway {
 // Each gives nothing once its gateway has ended.
 using AskGateway = std::function<std::optional<ControlReply>(const ControlRequest&)>;
 std::vector<AskGateway> running_host_gateways(const std::filesystem::path& state);
+// Of every state folder, as far as the caller may look into processes.
+std::vector<AskGateway> all_host_gateways();
 
 }  // namespace weir

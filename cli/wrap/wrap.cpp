@@ -1,15 +1,15 @@
-#include <random>
-
 #include "base/diagnostics.hpp"
 #include "base/digest.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/identity.hpp"
 #include "base/process.hpp"
 #include "base/repetition.hpp"
 #include "certs/nss_database.hpp"
 #include "cli/agent_setup.hpp"
 #include "cli/closing_summary.hpp"
 #include "cli/commands.hpp"
+#include "cli/notifier.hpp"
 #include "cli/provisions.hpp"
 #include "cli/wrap/host_gateway.hpp"
 #include "cli/wrap/wrapped_files.hpp"
@@ -51,7 +51,8 @@ class Wrap {
  private:
   void load_policy_and_command();
   HostGateway join_gateway() const;
-  Lease lease() const;
+  Lease lease(const FileView& view) const;
+  void follow_notices(ControlClient& holder, const std::string& name);
   WrappedProgram program(const WrappedFiles& files);
 
   PolicyFlags policy_flags_;
@@ -71,7 +72,7 @@ class Wrap {
 };
 
 Wrap::Wrap(CommandLine& line)
-    : policy_flags_(line, PolicyFlags::Use::to_enforce),
+    : policy_flags_(line, PolicyFlags::Use::to_launch),
       gateway_flags_(line, kSandboxLogRate, kSandboxShare),
       state_(line) {
   line.option("--read", readable_, "PATH", "Let it read this too");
@@ -90,6 +91,7 @@ void Wrap::load_policy_and_command() {
     throw InputError("name a command or an --agent: weir wrap [FLAGS] -- CMD...");
   PolicyFlags::Loaded loaded = policy_flags_.load({.secret_values = true});
   state_.index_advisories(*loaded.policy);
+  state_.warn_of_failed_tests(*loaded.policy);
   launch_.policy = std::move(loaded.source);
   policy_ = std::move(loaded.policy);
   if (!policy_->agent().empty()) {
@@ -109,22 +111,37 @@ HostGateway Wrap::join_gateway() const {
   try {
     return {state_, gateway_flags_, usual};
   } catch (const LogInUse&) {
-    const std::filesystem::path other = usual.parent_path() / "wrap.jsonl";
+    const std::filesystem::path other = followed(state_.wrap_log());
     inform("another gateway writes the usual log, so read this one's with weir logs --log " +
            other.string());
     return {state_, gateway_flags_, other};
   }
 }
 
-Lease Wrap::lease() const {
-  std::random_device random;
-  const std::string id = sha256_hex(std::to_string(random()) + " " + std::to_string(random()));
+Lease Wrap::lease(const FileView& view) const {
+  const std::string id = random_hex(32);
   const std::string program = std::filesystem::path(agent_.command.front()).filename();
-  return {agent_.name.empty() ? program + "-" + id.substr(0, 6) : agent_.name,
-          id,
-          program,
-          {},
-          launch_.policy};
+  Provenance provenance{calling_user(), machine_name(), agent_.command};
+  for (const FileView::Mount& mount : view.mounts)
+    provenance.mounts.push_back(mount.source.string() + ":" + mount.target.string() +
+                                (mount.writable ? "" : ":ro"));
+  return {.name = agent_.name.empty() ? program + "-" + id.substr(0, 6) : agent_.name,
+          .id = id,
+          .image = program,
+          .address = {},
+          .policy = launch_.policy,
+          .provenance = std::move(provenance),
+          .takes_notices = true};
+}
+
+void Wrap::follow_notices(ControlClient& holder, const std::string& name) {
+  const Notifier notify(policy_flags_.notify_command(), bubble_->has_terminal());
+  holder.take_notices([this, notify, name](const std::string& line) {
+    const Notice notice = decode_notice(line);
+    if (notice.kind != Notice::Kind::asked)
+      bubble_->set_frozen(notice.kind == Notice::Kind::quarantined);
+    notify(name, notice);
+  });
 }
 
 WrappedProgram Wrap::program(const WrappedFiles& files) {
@@ -141,9 +158,7 @@ WrappedProgram Wrap::program(const WrappedFiles& files) {
   set_default(variables, "GIT_CONFIG_SYSTEM", kGitSettings);
   const std::string roots = state_.authority().certificate + gateway_flags_.upstream.extra_roots();
   const ClientTrust trust(roots, kTrustFolder);
-  std::array<char, HOST_NAME_MAX + 1> host_name{};
-  ::gethostname(host_name.data(), HOST_NAME_MAX);
-  point_at_gateway(variables, BridgePlan::without_bridge(), trust, host_name.data());
+  point_at_gateway(variables, BridgePlan::without_bridge(), trust, machine_name());
 
   Furniture& furniture = launch_.furniture;
   if (profile_ || std::filesystem::exists(".git")) take_git_identity(furniture);
@@ -172,11 +187,13 @@ int Wrap::carry_out() {
   const SignalQueue signals(
       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP});
   if (profile_) files.arrange_for(*profile_);
-  Bubble& bubble = bubble_.emplace(files.view());
+  const FileView view = files.view();
+  Bubble& bubble = bubble_.emplace(view);
   raise_descriptor_limit();
-  const Lease wanted = lease();
+  const Lease wanted = lease(view);
   const HostServices services(gateway, wanted.id, host_service_ports(policy_->rules()));
   ControlClient holder = gateway.connect();
+  follow_notices(holder, wanted.name);
   const auto granted = holder.try_to_lease(wanted, bubble.take_network());
   const std::string error = granted ? decode_reply(*granted).error : "the gateway has ended";
   if (!error.empty()) throw std::runtime_error("the program was not started: " + error);
@@ -193,10 +210,11 @@ int Wrap::carry_out() {
   std::jthread upkeep;
   if (provisions.keeper().has_upkeep())
     upkeep = repeat_every(std::chrono::milliseconds(200), keep_up);
-  const int status = bubble.run(program(files), signals);
+  const int status = bubble.run(program(files), signals, holder);
   upkeep = {};
-  if (const auto account =
-          holder.try_to_ask(encode(ControlRequest{ControlRequest::Kind::release}))) {
+  const ControlRequest release{
+      .kind = ControlRequest::Kind::release, .cause = cause_of_exit(status), .exit_code = status};
+  if (const auto account = holder.try_to_ask(encode(release))) {
     print_closing_summary(decode_reply(*account).refusals);
   } else {
     warn("the gateway ended before the program did, which had no network from then on");

@@ -94,7 +94,8 @@ Examination examine(const Installation& installation, const std::optional<std::s
   const auto is_of_the_host = [&](const RefusalSummary::Line& line) {
     return std::ranges::count(host.endpoints(), line.subject) > 0;
   };
-  if (holder && std::ranges::none_of(holder->release().refusals.lines, is_of_the_host))
+  if (holder && std::ranges::none_of(holder->release("its probes have ended", -1).refusals.lines,
+                                     is_of_the_host))
     result.gateway_answers = false;
   return result;
 }

@@ -1,5 +1,7 @@
 #include "docker/engine/address.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <fstream>
 
@@ -57,6 +59,24 @@ std::string engine_socket_path() {
                              "weir speaks to an engine only through one");
   }
   return url.substr(kScheme.size());
+}
+
+std::set<std::string> all_engine_sockets() {
+  std::vector<std::filesystem::path> folders = {"/run"};
+  std::error_code hidden;
+  for (const auto& of_a_user : std::filesystem::directory_iterator("/run/user", hidden))
+    folders.push_back(of_a_user);
+  std::set<std::string> found;
+  const auto consider = [&](const std::filesystem::path& path) {
+    const std::filesystem::path real = std::filesystem::canonical(path, hidden);
+    if (!hidden && ::access(real.c_str(), W_OK) == 0) found.insert(real);
+  };
+  consider(engine_socket_path());
+  for (const std::filesystem::path& folder : folders) {
+    consider(folder / "docker.sock");
+    consider(folder / "podman/podman.sock");
+  }
+  return found;
 }
 
 }  // namespace weir

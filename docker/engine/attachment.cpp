@@ -47,21 +47,28 @@ void Attachment::send(std::string_view bytes, const std::string& failure) const 
   send_all(fd(), bytes, [&] { await_helper(POLLOUT, failure); });
 }
 
-std::string Attachment::expect_line(const std::string& failure) {
-  const Sink keep = [this](int stream, std::string_view bytes) {
+Attachment::Sink Attachment::keeper() {
+  return [this](int stream, std::string_view bytes) {
     (stream == STDOUT_FILENO ? output_ : errors_) += bytes;
   };
-  deliver(keep);
+}
+
+bool Attachment::collect() { return receive(keeper()); }
+
+std::optional<std::string> Attachment::take_line(std::string_view start) {
+  return output_.starts_with(start) ? weir::take_line(output_) : std::nullopt;
+}
+
+std::string Attachment::expect_line(const std::string& failure) {
+  deliver(keeper());
   while (output_.find('\n') == std::string::npos) {
     await_helper(POLLIN, failure);
-    if (receive(keep)) continue;
+    if (collect()) continue;
     std::string_view said = trim(errors_);
     if (said.starts_with("weir: ")) take_until(said, ' ');
     throw std::runtime_error(failure + ": " + std::string(said.empty() ? "it just ended" : said));
   }
-  std::string line = output_.substr(0, output_.find('\n'));
-  output_.erase(0, line.size() + 1);
-  return line;
+  return *take_line({});
 }
 
 }  // namespace weir

@@ -30,8 +30,13 @@ class Attachment {
   // The next line of standard output. If there is none, throws what the helper said on standard
   // error, after `failure`.
   std::string expect_line(const std::string& failure);
+  // For when it is readable: takes in what has come. False at the end.
+  bool collect();
+  // The next line, if it has come whole and starts so.
+  std::optional<std::string> take_line(std::string_view start);
 
  private:
+  Sink keeper();
   void await_helper(short events, const std::string& failure) const;
 
   Fd socket_;

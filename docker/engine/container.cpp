@@ -79,6 +79,14 @@ Attachment execute(const Engine& engine, const std::string& container, const Acc
   return {engine.hijack("/exec/" + id + "/start", "{}"), false};
 }
 
+bool has_joined(const Engine& engine, const Json& listed, const std::string& id) {
+  // Podman leaves it out of a list.
+  Json other = listed.contains("HostConfig")
+                   ? listed
+                   : engine.find("/containers/" + listed.value("Id", "") + "/json");
+  return other["HostConfig"]["NetworkMode"] == "container:" + id;
+}
+
 void remove_container(const Engine& engine, const std::string& container) {
   constexpr unsigned kRemovalInProgress = 409;
   constexpr int kMaxTries = 1500;

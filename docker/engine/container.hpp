@@ -40,6 +40,9 @@ Attachment execute(const Engine& engine, const std::string& container, const Acc
 void unpack_into(const Engine& engine, const std::string& container, Tar files,
                  const std::string& folder);
 
+// Whether a container, as the engine lists it, is on the network of the one with this ID.
+bool has_joined(const Engine& engine, const Json& listed, const std::string& id);
+
 // Returns once it is gone, also if the engine was already removing it.
 void remove_container(const Engine& engine, const std::string& container);
 

@@ -107,7 +107,9 @@ std::string EngineResponse::await_body() {
   return read_body();
 }
 
-Engine::Engine() : socket_path_(engine_socket_path()) {
+Engine::Engine() : Engine(engine_socket_path()) {}
+
+Engine::Engine(std::string socket_path) : socket_path_(std::move(socket_path)) {
   const EngineResponse ping = begin("GET", "/_ping");
   std::string_view version = ping.head.fields.find("Api-Version").value_or("");
   take_until(version, '.');

@@ -47,6 +47,7 @@ class Engine {
  public:
   // Throws if no engine answers.
   Engine();
+  explicit Engine(std::string socket_path);
 
   const std::string& socket_path() const { return socket_path_; }
   // Asked for once. Call it first while there is one thread.

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/diagnostics.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -141,7 +142,17 @@ void Bubble::end_as_interrupted() const {
   ::kill(interruption_ == Interruption::typed ? 0 : ::getpid(), SIGINT);
 }
 
+void Bubble::set_frozen(bool is_frozen) {
+  is_frozen_ = is_frozen;
+  write_all(channel_.get(), {is_frozen ? &kFreeze : &kThaw, 1});
+}
+
 void Bubble::pass_on(int signal) {
+  if (is_frozen_ && signal != SIGWINCH) {
+    inform("a sandbox in quarantine takes no signal; run weir release, or end it with kill -KILL " +
+           std::to_string(::getpid()));
+    return;
+  }
   if (signal == SIGINT) interruption_ = Interruption::signalled;
   if (terminal_ && signal == SIGWINCH) {
     terminal_->match_size();
@@ -165,7 +176,7 @@ void Bubble::stop_too() {
   pass_on(SIGCONT);
 }
 
-int Bubble::run(WrappedProgram program, const SignalQueue& signals) {
+int Bubble::run(WrappedProgram program, const SignalQueue& signals, ControlClient& holder) {
   std::string said;
   if (!read_some(channel_.get(), said) || said.front() != kInitIsReady) {
     await_end();
@@ -176,14 +187,18 @@ int Bubble::run(WrappedProgram program, const SignalQueue& signals) {
   if (terminal_) terminal_->follow_foreground();
   write_all(channel_.get(), encode(program));
   while (true) {
-    std::vector<pollfd> events = {
-        {channel_.get(), POLLIN, 0}, {signals.fd(), POLLIN, 0}, {-1, 0, 0}, {-1, 0, 0}};
+    std::vector<pollfd> events = {{channel_.get(), POLLIN, 0},
+                                  {signals.fd(), POLLIN, 0},
+                                  {-1, 0, 0},
+                                  {-1, 0, 0},
+                                  {holder.fd(), POLLIN, 0}};
     const bool is_in_background = terminal_ && !terminal_->follow_foreground();
     if (terminal_) terminal_->watch(events[2], events[3]);
     const int patience = streams_.watch(events);
     ::poll(events.data(), events.size(), is_in_background ? StreamRelay::kLookAgainMs : patience);
     if (terminal_) terminal_->relay(events[2], events[3]);
     streams_.relay();
+    if (events[4].revents != 0) holder.receive();
     while (const auto signal = signals.next()) pass_on(*signal);
     if (events[0].revents == 0) continue;
     said.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isolation/control_client.hpp"
 #include "isolation/namespace.hpp"
 #include "isolation/wrap/file_view.hpp"
 #include "isolation/wrap/init.hpp"
@@ -20,8 +21,12 @@ class Bubble {
   ~Bubble();
 
   IsolatedNamespace take_network() { return std::move(network_); }
+  bool has_terminal() const { return terminal_.has_value(); }
   // Passes signals on, and gives the program's status.
-  int run(WrappedProgram program, const SignalQueue& signals);
+  // `holder` is read whenever the gateway has something to say.
+  int run(WrappedProgram program, const SignalQueue& signals, ControlClient& holder);
+  // Stops every process of the sandbox, or lets them go on.
+  void set_frozen(bool is_frozen);
   // For a program that SIGINT has ended. If the user sent that, weir dies of it too, and so does
   // the script or loop that runs it.
   void end_as_interrupted() const;
@@ -39,6 +44,7 @@ class Bubble {
   StreamRelay streams_;
   Fd channel_;
   pid_t child_ = 0;
+  bool is_frozen_ = false;
   Interruption interruption_ = Interruption::none;
   IsolatedNamespace network_;
 };

@@ -123,6 +123,11 @@ void pass_on(int signal, pid_t program) {
   if (!is_a_terminals || ::kill(-program, signal) != 0) ::kill(program, signal);
 }
 
+void carry_out(char order, pid_t program, bool& is_frozen) {
+  if (order == kFreeze || order == kThaw) is_frozen = order == kFreeze;
+  if (!is_frozen || order == SIGKILL) pass_on(order == kThaw ? SIGCONT : order, program);
+}
+
 }  // namespace
 
 std::string encode(const WrappedProgram& program) {
@@ -148,16 +153,20 @@ int run_as_init(int channel) {
   write_files(program);
   const pid_t child = check(::fork(), "start the program");
   if (child == 0) become(program);
-  while (true) {
-    for (const char signal : std::exchange(unread, {})) pass_on(signal, child);
+  for (bool is_frozen = false;;) {
+    for (const char order : std::exchange(unread, {})) carry_out(order, child, is_frozen);
+    // Again and again, since a timer that was set beforehand can send SIGCONT.
+    if (is_frozen) ::kill(-1, SIGSTOP);
+    constexpr int kRefreezeMs = 50;
     std::array<pollfd, 2> events = {pollfd{channel, POLLIN, 0}, pollfd{signals.fd(), POLLIN, 0}};
-    ::poll(events.data(), events.size(), -1);
+    ::poll(events.data(), events.size(), is_frozen ? kRefreezeMs : -1);
     if (events[0].revents != 0 && !read_some(channel, unread)) return 1;
     signals.next();
     int how = 0;
     for (pid_t ended = 0; (ended = ::waitpid(-1, &how, WNOHANG | WUNTRACED)) > 0;) {
       if (ended != child) continue;
       if (!WIFSTOPPED(how)) return shell_status(how);
+      if (is_frozen) continue;
       // The user is about to be told that it has stopped, which must then hold of all of it.
       ::kill(-1, SIGSTOP);
       write_all(channel, {&kProgramStopped, 1});

@@ -21,6 +21,9 @@ std::string encode(const WrappedProgram& program);
 // number of a signal in each byte.
 inline constexpr char kInitIsReady = 'r';
 inline constexpr char kProgramStopped = 's';
+// In place of a signal. While it is frozen, the sandbox is passed no signal but SIGKILL.
+inline constexpr char kFreeze = 'f';
+inline constexpr char kThaw = 't';
 
 // The life of a wrapped sandbox's first process. Gives the program's status. When it ends, which it
 // also does once the channel closes, the kernel ends all the others.

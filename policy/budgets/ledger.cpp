@@ -50,20 +50,14 @@ Ledger::Room Ledger::room(std::span<const Limit> limits, uint64_t now, std::stri
   for (const Limit& limit : limits) {
     if (!account.empty() && limit.account != account) continue;
     Uploads& uploads = account_in(uploads_, limit.account);
-    uint64_t spent = uploads.ever;
     if (limit.budget.seconds != 0) {
       const uint64_t kept = longest_period(limits, limit.account);
       for (; !uploads.slices.empty() && uploads.slices.front().last + kept < now;
            uploads.slices.pop_front()) {
         uploads.in_slices -= uploads.slices.front().bytes;
       }
-      spent = uploads.in_slices;
-      for (const Slice& slice : uploads.slices) {
-        if (slice.last + period_of(limit.budget) >= now) break;
-        spent -= slice.bytes;
-      }
     }
-    const uint64_t left = limit.budget.amount - std::min(spent, limit.budget.amount);
+    const uint64_t left = limit.budget.amount - std::min(spent(limit, now), limit.budget.amount);
     if (left < room.bytes) room = {left, &limit};
   }
   return room;
@@ -109,6 +103,27 @@ const Limit* Ledger::count_name(std::span<const Limit> limits, std::string_view 
     if (std::exchange(last_used, now) == 0) add_line(journal_, 'n', now, name, limit.account);
   }
   return nullptr;
+}
+
+uint64_t Ledger::spent(const Limit& limit, uint64_t now) const {
+  const auto found = uploads_.find(limit.account);
+  if (found == uploads_.end()) return 0;
+  if (limit.budget.seconds == 0) return found->second.ever;
+  uint64_t bytes = found->second.in_slices;
+  for (const Slice& slice : found->second.slices) {
+    if (slice.last + period_of(limit.budget) >= now) break;
+    bytes -= slice.bytes;
+  }
+  return bytes;
+}
+
+uint64_t Ledger::names_used(const Limit& limit, uint64_t now) const {
+  const auto found = names_.find(limit.account);
+  if (found == names_.end()) return 0;
+  return static_cast<uint64_t>(
+      std::ranges::count_if(found->second.last_used, [&](const auto& name) {
+        return limit.budget.seconds == 0 || name.second + period_of(limit.budget) >= now;
+      }));
 }
 
 std::string Ledger::snapshot() const {

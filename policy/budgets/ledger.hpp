@@ -33,6 +33,10 @@ class Ledger {
   // Counts the name under every limit; or under none, and gives the one that has no room for it.
   const Limit* count_name(std::span<const Limit> limits, std::string_view name, uint64_t now);
 
+  // What counts against the limit now.
+  uint64_t spent(const Limit& limit, uint64_t now) const;
+  uint64_t names_used(const Limit& limit, uint64_t now) const;
+
   // Lines from which replay() restores as much, or a little more, as has been spent. `journal`
   // grows with each change, until its owner empties it, and is null if nobody wants it.
   void set_journal(std::string* journal) { journal_ = journal; }

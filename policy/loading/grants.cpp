@@ -38,14 +38,7 @@ Verdict verdict_under(const PolicySource& source, const Policy& policy, const st
                 Target::connection({*host, rule.ports.empty() ? uint16_t{443} : rule.ports[0]}));
 }
 
-}  // namespace
-
-void add_grant(PolicySource& source, Grant grant) {
-  drop_grants_of(source, texts_of(source, grant.rule));
-  source.grants.push_back(std::move(grant));
-}
-
-void revoke_rule(PolicySource& source, const Policy& policy, const std::string& rule) {
+bool revoke_the_same(PolicySource& source, const Policy& policy, const std::string& rule) {
   const std::vector<Rule> rules = rules_of(source, rule);
   const std::vector<std::string> texts = texts_of(source, rule);
   bool found = drop_grants_of(source, texts);
@@ -58,7 +51,48 @@ void revoke_rule(PolicySource& source, const Policy& policy, const std::string& 
     source.revoked.push_back(held.text());
     found = true;
   }
-  if (!found) throw InputError("the sandbox has no grant or allow rule that reads " + quote(rule));
+  return found;
+}
+
+// A grant that has several rules, as a preset does, goes whole.
+std::vector<std::string> revoke_all_on(PolicySource& source, const Policy& policy,
+                                       const Rule& where) {
+  const auto is_there = [&](const Rule& rule) {
+    const std::vector<uint16_t> ports =
+        rule.ports.empty() ? std::vector<uint16_t>{80, 443} : rule.ports;
+    return rule.action == Action::allow && !rule.is_web() && where.host.contains(rule.host) &&
+           (where.ports.empty() || std::ranges::count(ports, where.ports[0]) > 0);
+  };
+  std::vector<std::string> taken;
+  std::erase_if(source.grants, [&](const Grant& grant) {
+    const bool goes = std::ranges::any_of(rules_of(source, grant.rule), is_there);
+    if (goes) taken.push_back(grant.rule);
+    return goes;
+  });
+  for (const Rule& rule : policy.rules()) {
+    if (!rule.is_grant && is_there(rule)) source.revoked.push_back(taken.emplace_back(rule.text()));
+  }
+  return taken;
+}
+
+}  // namespace
+
+void add_grant(PolicySource& source, Grant grant) {
+  drop_grants_of(source, texts_of(source, grant.rule));
+  source.grants.push_back(std::move(grant));
+}
+
+std::vector<std::string> revoke_rule(PolicySource& source, const Policy& policy,
+                                     const std::string& rule, bool by_host) {
+  const bool is_a_host = !trim(rule).starts_with('{') && !is_purl(trim(rule));
+  if (by_host && !is_a_host) throw InputError("--host takes a host, such as example.com");
+  if (!by_host && revoke_the_same(source, policy, rule)) return {rule};
+  std::vector<std::string> taken;
+  if (is_a_host) taken = revoke_all_on(source, policy, rules_of(source, rule).front());
+  if (taken.empty())
+    throw InputError("the sandbox has no grant or allow rule that reads " + quote(rule) +
+                     (is_a_host ? ", or that is for that host; weir rules lists them" : ""));
+  return taken;
 }
 
 std::string caveat_after_grant(const PolicySource& source, const Policy& policy,

@@ -204,6 +204,7 @@ void read_secret_values(PolicySource& source, const Gathering& gathering, Policy
 PolicyDraft read_draft(PolicySource& source, const Gathering& gathering, bool from_disk) {
   PolicyDraft draft;
   draft.report_only = source.report_only;
+  draft.ask_seconds = source.ask_seconds;
   draft.is_ceiling = source.is_ceiling;
   draft.ceiling = gathering.ceiling;
   FileReader(source, from_disk, draft).read_all();
@@ -212,6 +213,7 @@ PolicyDraft read_draft(PolicySource& source, const Gathering& gathering, bool fr
   apply_grants(source, draft);
   settle_packages(source, from_disk, draft.packages);
   read_secret_values(source, gathering, draft);
+  draft.outline = outline_of(source);
   return draft;
 }
 

@@ -40,6 +40,7 @@ struct PolicySource {
   std::string agent{};                 // from --agent
   std::string min_age{};               // from --min-age
   bool stores_login = false;           // only for the sandbox of `weir agent login`
+  uint64_t ask_seconds = 0;            // from --ask
 };
 
 }  // namespace weir

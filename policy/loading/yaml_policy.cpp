@@ -50,6 +50,12 @@ void merge_settings(const YamlFields& fields, const std::string& file, PolicyDra
   if (const YamlNode* node = fields.find("log_query")) {
     merge("log_query", draft.log_query, std::optional(truth_of(*node, "log_query:")));
   }
+  if (const YamlNode* node = fields.find("on_alert")) {
+    const std::string response = to_lower(text_of(*node, "on_alert:"));
+    if (response != "log" && response != "quarantine")
+      throw LineError(node->line, "on_alert: must be log or quarantine, not " + quote(response));
+    merge("on_alert", draft.quarantines_on_alert, std::optional(response == "quarantine"));
+  }
 }
 
 PolicyTest read_test(const YamlNode& node, const std::string& file) {
@@ -80,7 +86,7 @@ std::vector<Include> read_yaml_policy(const std::string& file, const std::string
   const YamlFields fields(
       *root, {"allow", "deny", "inspect", "private_networks", "log_query", "include", "secrets",
               "tests", "scan", "upload_budget", "name_budget", "scan_patterns", "scan_exceptions",
-              "agent", "packages"});
+              "agent", "packages", "on_alert"});
   if (const YamlNode* agent = fields.find("agent"))
     at_line(agent->line, [&] { set_agent(text_of(*agent, "agent:"), draft); });
   merge_settings(fields, file, draft);
@@ -105,6 +111,12 @@ void set_agent(std::string_view name, PolicyDraft& draft) {
   if (!draft.agent.empty() && draft.agent != agent)
     throw InputError("a sandbox has one agent, and the policy already names " + draft.agent);
   draft.agent = agent;
+}
+
+std::string preset_as_item(std::string_view flag) {
+  const bool has_url = flag.find('=') != std::string_view::npos;
+  const std::string name = yaml_text(to_lower(trim(take_until(flag, '='))));
+  return "{preset: " + name + (has_url ? ", url: " + yaml_text(trim(flag)) : "") + "}";
 }
 
 void add_typed_rule(std::string_view text, const std::string& name, const FoundUrls& found,

@@ -9,7 +9,10 @@ namespace {
 
 template <class Judge>
 std::optional<Refusal> by_both(const Policy& policy, Judge judge) {
-  auto refusal = policy.ceiling() != nullptr ? judge(policy.ceiling()->packages()) : std::nullopt;
+  std::optional<Refusal> refusal;
+  for (const Policy* above = policy.ceiling(); above != nullptr && !refusal;
+       above = above->ceiling())
+    refusal = judge(above->packages());
   if (!refusal) return judge(policy.packages());
   refusal->cause.insert(0, "under the gateway's ceiling, ");
   refusal->rule.insert(0, "ceiling ");
@@ -145,7 +148,7 @@ bool needs_date(const Policy& policy, const Package& package) {
 std::vector<AdvisorySource> advisory_sources(const Policy& policy) {
   std::vector<AdvisorySource> all = policy.packages().advisories;
   if (policy.ceiling() != nullptr)
-    std::ranges::copy(policy.ceiling()->packages().advisories, std::back_inserter(all));
+    std::ranges::copy(advisory_sources(*policy.ceiling()), std::back_inserter(all));
   return all;
 }
 

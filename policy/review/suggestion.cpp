@@ -14,6 +14,8 @@ namespace weir {
 namespace {
 
 constexpr size_t kMaxMirrors = 256;
+constexpr size_t kMaxRepositories = 256;
+constexpr std::string_view kGithub = "preset: github";
 constexpr std::string_view kRead = "GET";
 constexpr std::string_view kWebSocket = "*";
 constexpr std::string_view kTooWide = "# too wide without paths: ";
@@ -44,6 +46,14 @@ std::shared_ptr<const Policy> policy_of(const std::string& entry) {
   }
 }
 
+bool is_an_item(const std::string& item) {
+  try {
+    return load_policy({.file_text = "allow:\n  - " + item + "\n"}) != nullptr;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 bool covers(const Policy& policy, const Sighting& sighting, const Destination& to) {
   if (sighting.method.empty()) {
     return !is_shared_by_path(to.host.text()) &&
@@ -56,6 +66,22 @@ bool covers(const Policy& policy, const Sighting& sighting, const Destination& t
   return decide(policy, Target::of(to, {sighting.method, sighting.path, query, false,
                                         sighting.is_websocket}))
       .allowed();
+}
+
+// OWNER/NAME; empty where the URL names none.
+std::string repository_in(const Sighting& sighting) {
+  std::string_view path = sighting.path;
+  take_until(path, '/');
+  if (sighting.host == "api.github.com" && take_until(path, '/') != "repos") return {};
+  const std::string_view owner = take_until(path, '/');
+  std::string_view name = take_until(path, '/');
+  if (name.ends_with(".git")) name.remove_suffix(4);
+  const std::string repository = to_lower(owner) + "/" + to_lower(name);
+  return repository.find('*') == std::string::npos ? repository : "";
+}
+
+std::string github_for(const std::vector<std::string>& repositories) {
+  return "{" + std::string(kGithub) + ", repos: [" + join(repositories, ", ") + "]}";
 }
 
 }  // namespace
@@ -97,7 +123,30 @@ const Suggestion::Candidate* Suggestion::preset_for(const Sighting& sighting,
                                                     const Destination& to) {
   const auto found = std::ranges::find_if(
       presets_, [&](const Candidate& c) { return covers(*c.policy, sighting, to); });
-  return found != presets_.end() ? &*found : mirror_for(sighting, to);
+  if (found == presets_.end()) return mirror_for(sighting, to);
+  return found->entry != kGithub || is_within_a_repository(sighting, to) ? &*found : nullptr;
+}
+
+// Whether the github preset still covers it once that is narrowed.
+bool Suggestion::is_within_a_repository(const Sighting& sighting, const Destination& to) {
+  // Some URLs name no repository, and pass under any.
+  static const auto kOfAnother = policy_of(github_for({"_/_"}));
+  if (covers(*kOfAnother, sighting, to)) return true;
+  const std::string repository = repository_in(sighting);
+  const auto known = repositories_.find(repository);
+  const auto policy =
+      known != repositories_.end() ? known->second : policy_of(github_for({yaml_text(repository)}));
+  if (!policy || !covers(*policy, sighting, to)) return false;
+  if (repositories_.size() < kMaxRepositories) repositories_.emplace(repository, policy);
+  return repositories_.contains(repository);
+}
+
+std::string Suggestion::narrowed(const std::string& entry) const {
+  if (entry != kGithub) return entry;
+  if (repositories_.empty()) return entry + "  # no repository was seen; narrow it with repos:";
+  std::vector<std::string> names;
+  for (const auto& [name, policy] : repositories_) names.push_back(yaml_text(name));
+  return github_for(names);
 }
 
 void Suggestion::add(const Sighting& sighting) {
@@ -125,7 +174,11 @@ void Suggestion::add(const Sighting& sighting) {
   } else {
     std::string method = sighting.method == "HEAD" ? std::string(kRead) : sighting.method;
     if (sighting.is_websocket) method = kWebSocket;
-    place.paths_by_method[method].add(sighting.path);
+    // On shared hosting, the first segments say whose it is. GitHub's API has one before them.
+    const size_t fixed =
+        is_shared_by_path(host->text()) || host->text() == "api.github.com" ? 3 : 1;
+    place.paths_by_method.try_emplace(method, fixed, method == kRead)
+        .first->second.add(sighting.path);
   }
 }
 
@@ -180,32 +233,50 @@ std::vector<std::string> Suggestion::rules_for(const std::string& host, uint16_t
                                   : rule.text() + "  # no request was seen"};
 }
 
-std::string Suggestion::text() const {
+std::vector<std::string> Suggestion::all_rules(const KeptPolicy& kept) const {
+  std::vector<std::string> all;
+  for (const std::string& item : kept.items) {
+    const auto is_it = [&](const Candidate& preset) { return item == "{" + preset.entry + "}"; };
+    const auto preset = std::ranges::find_if(presets_, is_it);
+    if (item == printable(item) && is_an_item(item)) {
+      all.push_back(preset != presets_.end() ? preset->entry : item);
+    } else {
+      all.push_back("# the run also had " + printable(item));
+    }
+  }
+  for (const auto& [host, ports] : hosts_) {
+    if (is_distrusted(host)) continue;
+    for (const auto& [port, place] : ports) {
+      // A look-up says nothing that a connection does not.
+      if (port != 0 || ports.size() == 1)
+        std::ranges::copy(rules_for(host, port, place), std::back_inserter(all));
+    }
+  }
+  return all;
+}
+
+std::string Suggestion::text(const KeptPolicy& kept) const {
   std::string rules;
   std::string left_out =
       distrusted_.empty() ? ""
                           : "# Hosts that raised an alert are left out: see weir logs --alerts.\n";
   std::set<std::string> written;
-  for (const auto& [host, ports] : hosts_) {
-    if (is_distrusted(host)) continue;
-    for (const auto& [port, place] : ports) {
-      // A look-up says nothing that a connection does not.
-      if (port == 0 && ports.size() > 1) continue;
-      for (const std::string& rule : rules_for(host, port, place)) {
-        if (!written.insert(rule).second) continue;
-        if (reopens_a_distrusted_host(rule)) {
-          left_out += "# " + rule + " would allow a host that raised an alert.\n";
-        } else if (rule.starts_with('#')) {
-          left_out += rule + "\n";
-        } else {
-          rules += "  - " + rule + "\n";
-        }
-      }
+  const std::vector<std::string> all = all_rules(kept);
+  for (size_t i = 0; i < all.size(); ++i) {
+    const std::string& rule = all[i];
+    if (!written.insert(rule).second) continue;
+    // What the run was given is the admin's own choice.
+    if (i >= kept.items.size() && reopens_a_distrusted_host(rule)) {
+      left_out += "# " + rule + " would allow a host that raised an alert.\n";
+    } else if (rule.starts_with('#')) {
+      left_out += rule + "\n";
+    } else {
+      rules += "  - " + narrowed(rule) + "\n";
     }
   }
   return "# Drafted by weir suggest from what a sandbox asked for. Read each rule before you use "
          "it.\n" +
-         left_out + (rules.empty() ? "allow: []\n" : "allow:\n" + rules);
+         left_out + kept.text() + (rules.empty() ? "allow: []\n" : "allow:\n" + rules);
 }
 
 }  // namespace weir

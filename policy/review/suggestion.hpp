@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "policy/path_set.hpp"
 #include "policy/policy.hpp"
+#include "policy/review/generalisation.hpp"
+#include "policy/review/kept_policy.hpp"
 
 namespace weir {
 
@@ -33,8 +34,8 @@ class Suggestion {
   // Nothing is suggested for a host to which a leak was tried.
   void distrust(const std::string& host);
 
-  // A policy that loads.
-  std::string text() const;
+  // A policy that loads. The github preset, kept or drafted, is narrowed to what was added.
+  std::string text(const KeptPolicy& kept = {}) const;
 
  private:
   struct Candidate {
@@ -43,13 +44,16 @@ class Suggestion {
   };
   struct Place {
     std::set<std::string> presets;
-    std::map<std::string, PathSet> paths_by_method;
+    std::map<std::string, GeneralPaths> paths_by_method;
     std::map<std::string, std::set<std::string>> branches_by_repository;
     bool was_connected_to = false;
   };
 
   const Candidate* mirror_for(const Sighting& sighting, const Destination& to);
   const Candidate* preset_for(const Sighting& sighting, const Destination& to);
+  bool is_within_a_repository(const Sighting& sighting, const Destination& to);
+  std::string narrowed(const std::string& entry) const;
+  std::vector<std::string> all_rules(const KeptPolicy& kept) const;
   bool is_distrusted(const std::string& host) const;
   bool reopens_a_distrusted_host(const std::string& entry) const;
   static std::vector<std::string> rules_for(const std::string& host, uint16_t port,
@@ -59,6 +63,8 @@ class Suggestion {
   std::map<std::string, Candidate> mirrors_;
   std::map<std::string, std::map<uint16_t, Place>> hosts_;
   std::set<std::string> distrusted_;
+  std::map<std::string, std::shared_ptr<const Policy>>
+      repositories_;  // on GitHub, each with its preset
 };
 
 }  // namespace weir

@@ -58,6 +58,8 @@ void Http1Session::advance() {
   while (!finished()) {
     if (!exchange_ && !begin_exchange()) return;
     relay_request_body();
+    if (!finished() && (connection_.input_ended() || connection_.readiness().hung_up()))
+      exchange_->on_client_gone();
     if (!exchange_->done()) return;
     exchange_.reset();
     if (closes_after_response_) close();
@@ -214,6 +216,7 @@ void Http1Session::send_head(const ResponseHead& head) {
     // With a body unread, or a request not understood, nobody knows where the next one starts.
     closes_after_response_ = closes_after_response_ || ends_by_closing_ ||
                              loop().is_winding_down() || !exchange_->request_received() ||
+                             (head_.has_body() && !exchange_->context().verdict().allowed()) ||
                              exchange_->context().record().reason == Reason::bad_request;
     if (head_.http10) connection = "keep-alive";
     if (closes_after_response_) connection = "close";

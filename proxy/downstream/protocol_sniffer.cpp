@@ -60,10 +60,19 @@ void ProtocolSniffer::step() {
   if (stage_ == Stage::new_arrival) admit();
   if (!finished() && stage_ == Stage::dialling) await_upstream();
   if (!finished() && stage_ == Stage::listening) read_first_bytes();
+  if (!finished() && stage_ == Stage::asking) await_answer();
 }
 
 void ProtocolSniffer::admit() {
   if (auto refusal = context_->judge(Target::connection(destination_))) refusal_ = refusal;
+  // What a person is asked depends on what the connection turns out to carry.
+  is_undecided_ = refusal_ && context_->may_ask(*refusal_);
+  if (is_undecided_) {
+    refuses_inside_tls_ = true;
+    context_->record().defer_start();
+    listen();
+    return;
+  }
   const Passage passage = context_->verdict().passage;
   // The reply to a CONNECT is the last word in plain text, and on any port but 80 TLS follows.
   const bool passthrough =
@@ -141,12 +150,15 @@ void ProtocolSniffer::listen() {
 void ProtocolSniffer::on_deadline() {
   if (stage_ == Stage::listening) {
     refuse_other_protocol();
+  } else if (stage_ == Stage::asking) {
+    refuse_outright(held_->refusal());
   } else {
     wake();
   }
 }
 
 void ProtocolSniffer::on_policy_change() {
+  if (held_) wake();
   if (refusal_) return;
   if (const auto refusal = context_->judge_again()) refuse_outright(*refusal);
   wake();
@@ -202,7 +214,9 @@ void ProtocolSniffer::take_hello(const std::optional<std::string>& server_name) 
   hello_agrees_ = true;
   const bool inspected = context_->verdict().passage == Passage::inspected;
   if (!refusal_ && !inspected) refusal_ = judge_tunnel();
-  if (refusal_) {
+  if (is_undecided_ && !context_->rules().settings().inspect.value_or(true)) {
+    ask_a_person(*refusal_);
+  } else if (refusal_) {
     refuse(*refusal_);
   } else if (inspected) {
     become_session({.secure = true});
@@ -218,6 +232,7 @@ void ProtocolSniffer::take_hello(const std::optional<std::string>& server_name) 
 void ProtocolSniffer::become_session(Route route) {
   route.destination = destination_;
   route.refusal = refusal_;
+  route.is_undecided = is_undecided_;
   auto connection_record = std::make_unique<ConnectionRecord>(proxy_, std::move(context_), route);
   if (route.secure) {
     loop().spawn<TlsAcceptor>(std::move(client_), std::move(route), std::move(connection_record));
@@ -243,13 +258,38 @@ void ProtocolSniffer::refuse_other_protocol() {
       Refusal{Reason::bad_request, destination_.text(),
               "it speaks neither HTTP nor TLS, and no rule for it has protocol: tcp"});
   // Where neither its bytes nor its port show it, a rule for raw bytes would be a guess.
-  const bool is_raw = !client_.in().empty() || !raw_service_on(destination_.port).empty();
+  const bool is_raw = !client_.in().empty() || !raw_service_on(destination_.port).empty() ||
+                      (is_undecided_ && destination_.port != 80 && destination_.port != 443);
   if (!refusal_ || (refusal.narrowest && is_raw)) {
     Rule rule = parse_rule(destination_.text(), Action::allow);
     rule.raw_tcp = true;
     refusal.narrowest = std::make_shared<const Rule>(std::move(rule));
   }
-  refuse_outright(refusal);
+  if (is_raw && context_->may_ask(refusal)) {
+    ask_a_person(refusal);
+  } else {
+    refuse_outright(refusal);
+  }
+}
+
+void ProtocolSniffer::ask_a_person(const Refusal& refusal) {
+  refusal_ = refusal;
+  held_ = std::make_unique<HeldRequest>(*context_, refusal);
+  stage_ = Stage::asking;
+  set_deadline(held_->time_limit());
+  wake();
+}
+
+void ProtocolSniffer::await_answer() {
+  client_.fill();
+  const auto state = client_.input_ended() ? HeldRequest::State::refused : held_->state();
+  if (state == HeldRequest::State::refused) refuse_outright(held_->refusal());
+  if (state != HeldRequest::State::judge_anew) return;
+  held_.reset();
+  refusal_.reset();
+  stage_ = Stage::new_arrival;
+  clear_deadline();
+  wake();
 }
 
 void ProtocolSniffer::refuse(const Refusal& refusal) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "clients/held_request.hpp"
 #include "http/message.hpp"
 #include "proxy/addressing.hpp"
 #include "proxy/local_reply.hpp"
@@ -19,7 +20,7 @@ class ProtocolSniffer final : public Task {
   ProtocolSniffer(ProxyContext& proxy, const Client& client, Fd captured, Destination destination);
 
  private:
-  enum class Stage : uint8_t { new_arrival, dialling, listening };
+  enum class Stage : uint8_t { new_arrival, dialling, listening, asking };
 
   void step() override;
   void on_deadline() override;
@@ -38,6 +39,8 @@ class ProtocolSniffer final : public Task {
   void become_session(Route route);
   void become_tunnel();
   void refuse_other_protocol();
+  void ask_a_person(const Refusal& refusal);
+  void await_answer();
   void refuse(const Refusal& refusal);
   void refuse_outright(const Refusal& refusal);
   void turn_away(const LocalReply& reply);
@@ -52,6 +55,8 @@ class ProtocolSniffer final : public Task {
   bool hello_agrees_ = false;
   bool cleared_for_tunnel_ = false;
   std::optional<Refusal> refusal_;  // decided, but not yet told
+  bool is_undecided_ = false;       // a person may lift that refusal
+  std::unique_ptr<HeldRequest> held_;
   std::optional<Dial> dial_;
   std::optional<Dial::Connected> upstream_;
 };

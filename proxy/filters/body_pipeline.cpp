@@ -59,8 +59,7 @@ Step BodyPipeline::run(RequestContext& context) {
     Step step = run_stage(context, index);
     auto* pause = std::get_if<Pause>(&step);
     if (pause == nullptr && !continues(step)) return step;
-    invariant(pause == nullptr || pause->until != Pause::Until::whole_body,
-              "only a head waits for the body");
+    invariant(pause == nullptr || !pause->is_for_the_body(), "only a head waits for the body");
     stages_[index].pause = pause != nullptr ? std::optional(std::move(*pause)) : std::nullopt;
     // A paused filter may have grown in the meantime, on another thread.
     if (context.is_out_of_memory() && (pause != nullptr || memory_of(context.client().id) > memory))

@@ -4,6 +4,15 @@
 
 namespace weir {
 
+BodyForm::BodyForm(const RequestHead& head)
+    : framing(is_aws_chunked(head) ? MessageFraming::Kind::aws_chunked : framing_of(head)) {
+  const bool has_envelopes = framing == MessageFraming::Kind::grpc;
+  const bool is_grpc = has_envelopes && media_type(head).starts_with("application/grpc");
+  const std::string_view of_messages = is_grpc ? "grpc-encoding" : "connect-content-encoding";
+  codings = codings_in(head.fields, has_envelopes ? of_messages : "content-encoding");
+  if (is_grpc) place = "grpc-message";
+}
+
 void BodyScanFilter::open(RequestContext& context, MessageFraming::Kind kind,
                           std::optional<std::vector<Coding>> codings) {
   scanner_.emplace(
@@ -20,14 +29,11 @@ Step BodyScanFilter::on_request_head(RequestContext& context, RequestHead& head)
     open(context, MessageFraming::Kind::websocket, std::nullopt);
     return Continue();
   }
-  const auto kind = is_aws_chunked(head) ? MessageFraming::Kind::aws_chunked : framing_of(head);
-  const bool has_envelopes = kind == MessageFraming::Kind::grpc;
-  const bool is_grpc = has_envelopes && media_type(head).starts_with("application/grpc");
-  const std::string_view of_messages = is_grpc ? "grpc-encoding" : "connect-content-encoding";
-  auto codings = codings_in(head.fields, has_envelopes ? of_messages : "content-encoding");
-  if (is_grpc) place_ = "grpc-message";
-  if (!codings && !has_envelopes) context.findings().add(ScanError::unreadable, place_);
-  open(context, kind, std::move(codings));
+  BodyForm form(head);
+  place_ = form.place;
+  if (!form.codings && form.framing != MessageFraming::Kind::grpc)
+    context.findings().add(ScanError::unreadable, place_);
+  open(context, form.framing, std::move(form.codings));
   return step_of(context.findings().refusal());
 }
 

@@ -6,6 +6,15 @@
 
 namespace weir {
 
+// How a request's head says that its body is to be read.
+struct BodyForm {
+  explicit BodyForm(const RequestHead& head);
+
+  MessageFraming::Kind framing;
+  std::optional<std::vector<Coding>> codings;  // nothing for one that weir cannot read
+  std::string_view place = "body";
+};
+
 // Scans a request's body or messages, and its trailers. Only what has been scanned goes on.
 class BodyScanFilter final : public Filter {
  public:

@@ -16,6 +16,7 @@
 #include "proxy/filters/packages/index_filter.hpp"
 #include "proxy/filters/packages/package_filter.hpp"
 #include "proxy/filters/paging.hpp"
+#include "proxy/filters/refused_upload.hpp"
 #include "proxy/filters/signing.hpp"
 #include "proxy/filters/swap.hpp"
 #include "proxy/filters/web.hpp"
@@ -33,7 +34,11 @@ void FilterChain::assemble_request() {
   const bool is_by_web = context_.verdict().is_by_web();
   if (!is_by_web) request_.secrets = HostSecrets(context_, request_.addressing);
   request_filters_.push_back(&head_scan_);
-  if (request_.is_refused) return;
+  if (request_.is_refused) {
+    if (!context_.verdict().allowed() && context_.scans() && request_.head.has_body())
+      request_filters_.push_back(make<RefusedUploadFilter>(request_));
+    return;
+  }
   if (inserted_ != nullptr) request_filters_.push_back(inserted_);
   if (is_by_web) request_filters_.push_back(make<WebFilter>());
   add_package_filters();
@@ -150,6 +155,7 @@ bool FilterChain::wants_request_body() {
 
 const Refusal* FilterChain::pending_refusal() const {
   if (context_.findings().refusal()) return &*context_.findings().refusal();
+  if (held_) return &held_->refusal();
   if (rules_refusal_) return &*rules_refusal_;
   return stage_ == Stage::awaiting_body && next_request_filter_ == 0 ? pause_->refusal.get()
                                                                      : nullptr;
@@ -162,7 +168,7 @@ Step FilterChain::take_head_step(Step step) {
     // A scan that has yielded keeps its decoders.
     if (!is_of_the_rules && context_.is_out_of_memory()) return context_.out_of_memory();
     pause_ = *pause;
-    if (pause->until != Pause::Until::whole_body) return step;
+    if (!pause->is_for_the_body()) return step;
     invariant(request_.head.has_body() && !request_.whole_body,
               "a head waits only for a body that is still to come");
     stage_ = Stage::awaiting_body;
@@ -172,6 +178,7 @@ Step FilterChain::take_head_step(Step step) {
   if (auto* refusal = std::get_if<Refusal>(&step); refusal != nullptr && is_of_the_rules) {
     // What the head holds is found first, and goes before it.
     context_.record().reason = refusal->reason;
+    context_.record().defer_start();
     rules_refusal_ = std::move(*refusal);
     request_.is_refused = true;
   } else if (!continues(step)) {
@@ -189,7 +196,7 @@ Step FilterChain::run_request_head() {
     Step step = take_head_step(filter.on_request_head(context_, request_.head));
     if (!continues(step)) return step;
   }
-  if (rules_refusal_) return *rules_refusal_;
+  if (rules_refusal_) return ask_a_person();
   request_.whole_body.reset();
   stage_ =
       (holds_head_ || request_.hold) && request_.head.has_body() ? Stage::held : Stage::released;
@@ -200,6 +207,31 @@ Step FilterChain::run_request_head() {
   return Continue();
 }
 
+// Only once the scans have found nothing. Whatever the answer, every filter still has its say.
+Step FilterChain::ask_a_person() {
+  if (!held_ && (request_.refusal || !context_.may_ask(*rules_refusal_))) return *rules_refusal_;
+  if (!held_) held_ = std::make_unique<HeldRequest>(context_, *rules_refusal_);
+  switch (held_->state()) {
+    case HeldRequest::State::waiting:
+      return *(pause_ = Pause{Pause::Until::answered, held_->time_limit()});
+    case HeldRequest::State::refused: return held_->refusal();
+    case HeldRequest::State::judge_anew: break;
+  }
+  start_over();
+  return Pause();
+}
+
+void FilterChain::start_over() {
+  held_.reset();
+  rules_refusal_.reset();
+  pause_ = Pause();
+  request_.is_refused = holds_head_ = false;
+  request_.whole_body.reset();
+  request_filters_.resize(1);
+  made_.clear();
+  next_request_filter_ = 0;
+}
+
 Step FilterChain::run_request_body() {
   Step step = request_body_->run(context_);
   if (continues(step) && request_body_->is_finished()) stage_ = Stage::released;
@@ -208,29 +240,35 @@ Step FilterChain::run_request_body() {
   return step;
 }
 
+Step FilterChain::offer_body() {
+  request_.whole_body = request_body().input().view();
+  request_.has_trailers = request_body().trailers().size() > 0;
+  stage_ = Stage::head;
+  return run_request();
+}
+
 Step FilterChain::run_request() {
-  if (stage_ == Stage::awaiting_body) {
-    const BodyPipeline& body = request_body();
-    if (body.input().size() > pause_->max_body) return expire_request();
-    if (!body.input_ended()) return *pause_;
-    request_.whole_body = body.input().view();
-    request_.has_trailers = body.trailers().size() > 0;
-    stage_ = Stage::head;
-  }
   if (stage_ == Stage::head) {
     Step step = run_request_head();
-    if (!continues(step)) return step;
+    if (!continues(step) && stage_ != Stage::awaiting_body) return step;
+  }
+  if (stage_ == Stage::awaiting_body) {
+    if (request_body().input().size() > pause_->max_body) return expire_request();
+    return request_body().input_ended() ? offer_body() : *pause_;
   }
   return request_body_ ? run_request_body() : Continue();
 }
 
 Step FilterChain::expire_request() {
   invariant(pause_.has_value(), "only a pause expires");
+  if (held_) return held_->refusal();
+  if (stage_ == Stage::awaiting_body && pause_->until == Pause::Until::start_of_body)
+    return offer_body();
   Refusal refusal = refusal_after(*pause_, context_);
   if (next_request_filter_ > 0) return refusal;
   stage_ = Stage::head;
   std::ignore = take_head_step(std::move(refusal));
-  return run_request_head();
+  return run_request();
 }
 
 std::optional<Refusal> FilterChain::on_retry(size_t body_size) {

@@ -4,6 +4,7 @@
 
 #include <boost/container/static_vector.hpp>
 
+#include "clients/held_request.hpp"
 #include "proxy/filters/body_pipeline.hpp"
 #include "proxy/filters/body_scan.hpp"
 #include "proxy/filters/budget.hpp"
@@ -36,6 +37,7 @@ class FilterChain {
   [[nodiscard]] Step expire_request();
   // Nothing may be sent upstream before this.
   bool head_is_released() const { return stage_ == Stage::released; }
+  bool awaits_a_person() const { return held_ != nullptr; }
   bool wants_request_body();
   bool holds_request_bytes() const { return body_scan_ != nullptr && body_scan_->holds_bytes(); }
   // Made when it is first asked for.
@@ -72,6 +74,9 @@ class FilterChain {
   void assemble_response(const ResponseHead& head);
   std::vector<std::string_view> forms_to_mask(const ResponseHead& head) const;
   Step run_request_head();
+  Step ask_a_person();
+  void start_over();
+  Step offer_body();
   Step take_head_step(Step step);
   Step run_request_body();
 
@@ -103,7 +108,8 @@ class FilterChain {
   Stage stage_ = Stage::head;
   bool holds_head_ = false;
   std::optional<Pause> pause_;            // of the request
-  std::optional<Refusal> rules_refusal_;  // told once the head has been scanned
+  std::optional<Refusal> rules_refusal_;  // told once the request has been scanned
+  std::unique_ptr<HeldRequest> held_;
 };
 
 // What a request gets when this pause has passed a limit.

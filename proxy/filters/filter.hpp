@@ -17,15 +17,21 @@ struct Continue {};
 // The same hook is called again later. Meanwhile nothing passes that filter.
 struct Pause {
   enum class Until : uint8_t {
-    next_turn,   // it has more to do, once others have run
-    resumed,     // it calls ProxiedRequest::resume
-    whole_body,  // only from on_request_head; the head then leaves once all the body has passed
+    next_turn,      // it has more to do, once others have run
+    resumed,        // it calls ProxiedRequest::resume
+    whole_body,     // only from on_request_head; the head then leaves once all the body has passed
+    start_of_body,  // the same, but past a limit the hook gets what has come
+    answered,       // by a person; the hook is called whenever the policy is said to have changed
   };
   Until until = Until::next_turn;
   std::chrono::seconds time_limit = std::chrono::hours(1);
-  size_t max_body = 0;  // for whole_body
+  size_t max_body = 0;  // for whole_body and start_of_body
   // What the request gets past either limit; by default over_limit.
   std::shared_ptr<const Refusal> refusal{};
+
+  bool is_for_the_body() const {
+    return until == Until::whole_body || until == Until::start_of_body;
+  }
 };
 
 inline std::shared_ptr<const Refusal> too_long_to_hold(const RequestContext& context,

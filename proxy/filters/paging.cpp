@@ -10,10 +10,9 @@ bool PagingFilter::is_called_for(const RequestContext& context, const ResponseHe
   const auto is_narrowed = [](const Rule* rule) {
     return rule->names_repos && rule->preset == "github";
   };
-  const Verdict& verdict = context.verdict();
-  return (std::ranges::any_of(verdict.matched, is_narrowed) ||
-          std::ranges::any_of(verdict.matched_in_ceiling, is_narrowed)) &&
-         head.fields.find("link");
+  return context.verdict().in_any_policy([&](const RuleList& rules) {
+    return std::ranges::any_of(rules, is_narrowed);
+  }) && head.fields.find("link");
 }
 
 Step PagingFilter::on_response_head(RequestContext& /*context*/, ResponseHead& head) {

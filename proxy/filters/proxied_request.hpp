@@ -42,7 +42,7 @@ struct ProxiedRequest {
   std::optional<Refusal> refusal;
   // Over HTTP/2 a head does not say whether a body follows.
   bool body_may_be_empty = false;
-  bool is_refused = false;  // by the rules; only the head's scan still runs
+  bool is_refused = false;  // by the rules; only the scans still run
   bool lost_its_upgrade = false;
 
   HostSecrets secrets;
@@ -51,7 +51,7 @@ struct ProxiedRequest {
   bool has_secret_in_url = false;
   std::string signature;  // weir's own, which the client must not learn
 
-  // While a head hook is called again after Pause::Until::whole_body.
+  // While a head hook is called again after a pause for the body.
   std::optional<std::string_view> whole_body;
   bool has_trailers = false;
   // Set at the head, by a filter that judges the body as it comes. Nothing is then sent until all

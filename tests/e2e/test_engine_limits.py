@@ -146,8 +146,8 @@ def test_a_signal_ends_the_wait_for_the_state_folder(launcher, sent):
 
 def test_a_signal_ends_the_wait_for_the_holder(launcher, engine):
     def holder_runs():
-        holders = launcher.containers("holder")
-        return holders and engine.inspect(holders[0])["State"]["Running"]
+        ours = [f"label=weir.installation={launcher.bridge}", "label=weir.role=holder"]
+        return engine.docker("ps", "-q", *(f"--filter={label}" for label in ours))
 
     with paused(launcher), running(launcher) as process:
         eventually(holder_runs)

@@ -101,7 +101,7 @@ def test_report(busy, tmp_path):
     parser = html.parser.HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), words.append
     parser.feed(page.read_text())
-    assert (tags.count("svg"), {"img", "script", "link"} & set(tags)) == (2, set())
+    assert (tags.count("svg"), {"img", "script", "link"} & set(tags)) == (4, set())
     assert "<img/src=x>.test: host_not_allowed" in words
 
 

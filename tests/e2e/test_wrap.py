@@ -9,16 +9,13 @@ import shutil
 import signal
 import socket
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from support.common import WEIR, Log, eventually, run
-from support.daemons import NOBODY
 from support.keys import SECRET, is_absent
 from support.origins import HttpOrigin, TcpOrigin, echo
-from support.serve import LOOPBACK, write_policy
 
 # A sanitizer's own files and threads have no place in the sandbox.
 pytestmark = pytest.mark.plain_build
@@ -39,68 +36,6 @@ import fcntl, termios
 for key in b"touch typed\\n":
     fcntl.ioctl(0, termios.TIOCSTI, bytes([key]))
 """
-
-
-class User:
-    """With a HOME, and a project in it."""
-
-    def __init__(self, resolver, authority):
-        self.home = Path(tempfile.mkdtemp(prefix="weir-", dir="/tmp"))
-        self.project, self.state = self.home / "project", self.home / ".local/state/weir"
-        self.project.mkdir()
-        self.binary = shutil.copy(WEIR, self.home)
-        self.log = Log(self.state / "log/requests.jsonl")
-        self.flags = ["--resolver", resolver.endpoint]
-        self.flags += ["--upstream-ca", shutil.copy(authority.path, self.home)]
-        self.env = {
-            "HOME": str(self.home),
-            "PATH": "/usr/bin:/usr/sbin",
-            "DOCKER_HOST": "unix:///none",
-        }
-        self.options = {"cwd": self.project, "env": self.env}
-        if os.geteuid() == 0:
-            self.options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-
-    def command(self, script, *flags):
-        if os.geteuid() == 0:
-            run("chown", "-R", f"{NOBODY}:{NOBODY}", self.home, check=True)
-        words = [self.binary, "wrap", *self.flags, *(flags or ["--allow", "a.test"])]
-        return [*map(str, words), "--", "sh", "-c", script]
-
-    def sh(self, script, *flags, **options):
-        return run(*self.command(script, *flags), **self.options | options)
-
-    def weir(self, *words, **options):
-        return run(self.binary, *words, **self.options | options)
-
-    @contextlib.contextmanager
-    def shell(self, *flags):
-        """Gives a function that runs a line in one sandbox."""
-        command = self.command(
-            'while read -r line; do eval "$line" 2>&1 | tr "\\n" " "; echo; done', *flags
-        )
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-        with subprocess.Popen(command, **pipes, **self.options) as process:
-
-            def ask(line):
-                process.stdin.write(line + "\n")
-                return process.stdout.readline().strip()
-
-            assert ask("echo up") == "up"
-            yield ask
-
-    def policy(self, *allow, **more):
-        file = write_policy(self.project / "policy.yaml", allow, private_networks=LOOPBACK, **more)
-        return ["--policy", file]
-
-    def close(self):
-        eventually(lambda: run("pgrep", "-f", self.binary).returncode == 1)
-        shutil.rmtree(self.home)
-
-
-@pytest.fixture
-def user(resolver, authority, keep):
-    return keep(User(resolver, authority))
 
 
 def test_requests_are_judged_and_logged_and_the_key_stays_outside(user, certificate, keep):

@@ -17,6 +17,7 @@ from support.packages import Firewall, Shelf
 from support.resolver import Resolver
 from support.serve import LOOPBACK, Serve, write_policy
 from support.site import VERSIONS, Site
+from support.user import User
 
 
 def pytest_configure():
@@ -101,6 +102,11 @@ def shelf(certificate, keep):
 def firewall(serve, shelf, tmp_path):
     """Starts a gateway with every package preset, and these package rules."""
     return lambda flags=(), **rules: Firewall(serve, shelf, tmp_path, flags, rules)
+
+
+@pytest.fixture
+def user(resolver, authority, keep):
+    return keep(User(resolver, authority))
 
 
 @pytest.fixture

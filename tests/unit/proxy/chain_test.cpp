@@ -126,9 +126,15 @@ TEST_CASE_FIXTURE(Filters, "a GET whose body may yet be empty is judged by how i
     CHECK(outcome(one.end()) == "continue");
     CHECK((one.chain.head_is_released() && !one.head.has_body()));
   }
-  SUBCASE("with a byte") { CHECK(outcome(one.send("x")) == "body_not_allowed"); }
+  SUBCASE("with a byte") {
+    CHECK(outcome(one.send("x")) == "pause");  // for the rest, which is scanned
+    CHECK(outcome(one.end()) == "body_not_allowed");
+  }
   SUBCASE("with trailers") { CHECK(outcome(one.end(trailers)) == "body_not_allowed"); }
-  SUBCASE("never") { CHECK(outcome(one.chain.expire_request()) == "body_not_allowed"); }
+  SUBCASE("never") {
+    CHECK(outcome(one.chain.expire_request()) == "pause");
+    CHECK(outcome(one.chain.expire_request()) == "body_not_allowed");
+  }
   SUBCASE("under a policy that has changed meanwhile") {
     one.client.sandbox->policy.store(policy_of("allow: [open.test]"));
     CHECK(outcome(one.end()) == "host_not_allowed");
