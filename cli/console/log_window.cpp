@@ -35,7 +35,7 @@ void LogWindow::count_traffic(const Entry& entry, const Row& row) {
     traffic.only_reports = entry.policy && entry.policy->report_only;
     traffic.ending.clear();
   }
-  if (entry.action == "sandbox-ended") traffic.ending = row.outcome;
+  if (entry.action == "sandbox-ended") traffic.ending = row.what;
   if (entry.is_alert) ++traffic.alerts;
   if (!entry.is_traffic() || entry.is_start || entry.action == "finding") return;
   if (entry.denied) ++traffic.refused;
@@ -52,8 +52,8 @@ void LogWindow::add(const Entry& entry) {
       cell(entry.container_id.empty() ? entry.source_ip : entry.container_id),
       cell(entry.sandbox()),
       verdict_of(entry),
-      cell(entry.is_traffic() ? subject_of(entry) : entry.action),
-      cell(entry.is_traffic() ? outcome_of(entry) : event_in_words(entry)),
+      cell(entry.is_traffic() ? subject_of(entry) : event_in_words(entry)),
+      cell(entry.is_traffic() ? outcome_of(entry) : entry.action),
       cell(entry.rule),
       entry.is_alert ? cell(std::string(entry.detector).append(" in ").append(entry.place)) : "",
       entry.fetched_a_package() || entry.denied ? cell(entry.purl) : ""};

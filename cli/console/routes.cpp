@@ -64,7 +64,7 @@ View view_of_sandbox(const SandboxStatus& sandbox, const LogWindow::Traffic& tra
       {{"name", sandbox.name},
        {"image", sandbox.image},
        {"state", sandbox.is_quarantined ? "quarantined" : state},
-       {"detail", has_lease ? "for " + span_in_words(sandbox.seconds) : sandbox.complaint}});
+       {"detail", has_lease ? "up " + span_in_words(sandbox.seconds) : sandbox.complaint}});
   if (!sandbox.user.empty()) view["user"] = sandbox.user;
   for (const BudgetStatus& budget : sandbox.budgets) view["budgets"].push_back(view_of(budget));
   return view;

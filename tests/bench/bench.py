@@ -12,6 +12,7 @@ from pathlib import Path
 
 import peers
 import workloads
+from console import compare_console
 from launches import compare_launches
 from neighbours import compare_neighbours
 from stage import BULK_BYTES, LOAD_CORE, RAW, Stage
@@ -119,7 +120,7 @@ def main():
     parser.add_argument(
         "--only",
         default="",
-        help="a part of a row's name, neighbours[:PART], memory, rules or launches",
+        help="a part of a row's name, neighbours[:PART], memory, rules, console or launches",
     )
     parser.add_argument("--against", help="another weir binary, in place of the peers")
     options = parser.parse_args()
@@ -141,7 +142,8 @@ def main():
         print()
         if "neighbours".startswith(options.only.partition(":")[0]):
             compare_neighbours(stage, options.only.partition(":")[2])
-        for name, compare in (("memory", compare_memory), ("rules", compare_rules)):
+        others = {"memory": compare_memory, "rules": compare_rules, "console": compare_console}
+        for name, compare in others.items():
             if options.only in ("", name):
                 compare(stage)
 

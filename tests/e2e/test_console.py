@@ -62,7 +62,7 @@ def test_a_person_answers_and_quarantines_from_the_page(user, browser, keep):
         assert (browser.run("document.title"), origin.targets) == ("(1) weir", [])
         browser.click("Once")
         assert shell.output() == "hello"
-        browser.expect("#log", "approved once")
+        browser.expect("#log", "question-approved")
 
         # By keyboard alone: to the question, past "Any path" and "Once", to "For 10 min".
         shell.start(f"curl -sS {url}/second")

@@ -87,7 +87,7 @@ export const logCells = (row) => [
   make("td", row.verdict, row.verdict),
   make("td", "", make("code", "", row.what)),
   make("td", "", row.outcome, ...(row.alert ? [make("div", "alert", `Alert: ${row.alert}`)] : [])),
-  make("td", "faint", row.rule),
+  Object.assign(make("td", "faint clipped", row.rule), { title: row.rule }),
 ];
 
 /** @param {Row} row */
