@@ -67,7 +67,7 @@ void CheckpointCheck::compare_with_held(const Checkpoint& checkpoint) {
   for (; !held_.empty() && held_.begin()->first <= checkpoint.last; held_.erase(held_.begin())) {
     const auto& [last, digest] = *held_.begin();
     const std::string yours = "your checkpoint at record " + std::to_string(last);
-    if (last < first_) {
+    if (last < first_ && follows_a_rotation_) {
       remarks_.push_back("Not compared: " + yours + ", which is older than the log's first file.");
     } else if (last != checkpoint.last || digest != checkpoint.digest) {
       report_(yours + " is not in this log: it was rewritten, or is another log");
@@ -94,7 +94,10 @@ void CheckpointCheck::add(std::string_view line) {
   } else {
     check_place(checkpoint, count_ - (checkpoint.last - checkpoint.first + 1));
   }
-  if (first_ == 0) first_ = checkpoint.first;
+  if (first_ == 0) {
+    first_ = checkpoint.first;
+    follows_a_rotation_ = starts_a_file_ && count_ == checkpoint.last - checkpoint.first + 1;
+  }
   compare_with_held(checkpoint);
   if (checkpoint.last > previous_.last) previous_ = checkpoint;
   ends_with_a_stop_ = entry->action == "gateway-stopped";

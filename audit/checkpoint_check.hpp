@@ -44,6 +44,7 @@ class CheckpointCheck {
   Checkpoint previous_;
   uint64_t first_ = 0;
   bool starts_a_file_ = false;
+  bool follows_a_rotation_ = false;  // by the word of its first checkpoint
   bool ends_with_a_stop_ = false;
   std::vector<std::string> remarks_;
 };

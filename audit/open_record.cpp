@@ -70,8 +70,7 @@ void OpenRecord::allow_start() {
 void OpenRecord::add_event(Record event) {
   redact();
   if (event.id.empty()) event.id = id;
-  event.container_name = container_name;
-  event.container_id = container_id;
+  event.sender = sender;
   event.source = source;
   event.domain = domain;
   event.destination_port = destination_port;
@@ -129,8 +128,7 @@ void Recorder::add(const Record& record, ClientId client,
     notice.message += "; " + std::to_string(unanswered) +
                       " of its UDP queries and excess connections went unread";
   }
-  notice.container_name = record.container_name;
-  notice.container_id = record.container_id;
+  notice.sender = record.sender;
   notice.source = Endpoint{record.source->address};
   lane_.add(notice);
 }

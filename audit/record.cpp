@@ -42,9 +42,21 @@ std::string_view event_types(const Record& record) {
   return allowed ? R"(["connection","allowed"])" : R"(["connection","denied"])";
 }
 
+void write_orchestrator(JsonLine& json, const Workload& workload) {
+  // ECS has no field for a service account, and Kubernetes names one in this annotation.
+  const std::array annotation = {"kubernetes.io/service-account.name:" + workload.service_account};
+  json.open("orchestrator").text("type", "kubernetes").text("namespace", workload.name_space);
+  json.open("resource").text("type", workload.pod.empty() ? "" : "pod");
+  json.text("name", workload.pod).text("id", workload.pod_uid).texts("annotation", annotation);
+  json.close().close();
+}
+
 void write_parties(JsonLine& json, const Record& record) {
   const bool is_traffic = record.reason.has_value();
-  json.open("container").text("name", record.container_name).text("id", record.container_id);
+  const Sender& sender = record.sender;
+  if (sender.workload != nullptr && !sender.workload->name_space.empty())
+    write_orchestrator(json, *sender.workload);
+  json.open("container").text("name", sender.container_name).text("id", sender.container_id);
   if (const auto& details = record.details) {
     json.open("image").text("name", details->image).close();
     json.pairs("labels", details->provenance.labels);
@@ -149,6 +161,7 @@ void append_unnumbered(std::string& out, const Record& record) {
   json.raw("ecs", R"({"version":"8.11.0"})").open("weir").number("schema", kLogSchema);
   if (record.reason == Reason::allowed && record.waived != Reason::allowed)
     json.raw("report_only", "true");
+  if (record.sender.workload != nullptr) json.text("client", record.sender.workload->client);
   if (record.details) write_set_up(json, *record.details);
   if (record.package) json.text("purl", record.package->purl());
   json.text("operation", record.operation);

@@ -27,6 +27,23 @@ struct EventDetails {
   std::optional<uint64_t> exit_code{};
 };
 
+// A client of `serve --clients`. All but its name are for a service account's, and the pod is
+// known only from a token that is bound to one.
+struct Workload {
+  std::string client{};
+  std::string name_space{};
+  std::string service_account{};
+  std::string pod{};
+  std::string pod_uid{};
+};
+
+// Borrowed from the sandbox, which outlives its records.
+struct Sender {
+  std::string_view container_name{};
+  std::string_view container_id{};
+  const Workload* workload = nullptr;
+};
+
 // One line of the request log. docs/log.md describes each field; empty ones are left out.
 struct Record {
   enum class Phase : uint8_t { whole, start, end };
@@ -45,9 +62,7 @@ struct Record {
   std::string_view error_code;     // static text: the fault that ended an allowed attempt
   std::optional<Finding> finding;  // makes it an alert
 
-  // These two are borrowed from the sandbox, which outlives its records.
-  std::string_view container_name;
-  std::string_view container_id;
+  Sender sender;
   std::optional<Endpoint> source;
   std::string domain;
   std::optional<IpAddress> destination_ip;

@@ -1,12 +1,15 @@
 #include "certs/tls_settings.hpp"
 
 #include <array>
+#include <utility>
 
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
 #include "base/bytes.hpp"
+#include "base/text.hpp"
 #include "certs/roots.hpp"
 
 namespace weir {
@@ -44,6 +47,11 @@ Owned<SSL_CTX> server_context(SSL_CTX_alpn_select_cb_func choose) {
   return context;
 }
 
+Owned<X509> certificate_of(std::string_view der) {
+  const unsigned char* bytes = bytes_of(der);
+  return Owned<X509>(d2i_X509(nullptr, &bytes, static_cast<long>(der.size())));
+}
+
 SSL* kept_if(bool ok, SSL* session) {
   if (ok) return session;
   SSL_free(session);
@@ -57,15 +65,45 @@ TlsSettings::TlsSettings(const AuthorityPem& authority, std::string_view roots)
     : authority_(authority, std::time(nullptr)),
       toward_clients_(server_context(choose_protocol<kHttp2First>)),
       toward_clients_http1_(server_context(choose_protocol<kHttp1First>)),
-      toward_origins_(new_context(TLS_client_method())) {
-  SSL_CTX_set_verify(toward_origins_.get(), SSL_VERIFY_PEER, nullptr);
-  X509_STORE* store = SSL_CTX_get_cert_store(toward_origins_.get());
+      toward_origins_(roots) {}
+
+ListenerCertificate::ListenerCertificate(std::string_view chain, std::string_view key)
+    : context_(server_context(choose_protocol<kHttp1Only>)) {
+  bool has_leaf = false;
+  for (const std::string& der : certificates_in(chain)) {
+    const Owned<X509> certificate = certificate_of(der);
+    if (!certificate) throw InputError("a certificate is damaged");
+    if (std::exchange(has_leaf, true)) {
+      SSL_CTX_add1_chain_cert(context_.get(), certificate.get());
+    } else {
+      SSL_CTX_use_certificate(context_.get(), certificate.get());
+    }
+  }
+  const Owned<BIO> text(BIO_new_mem_buf(key.data(), static_cast<int>(key.size())));
+  std::string no_passphrase;
+  const Owned<EVP_PKEY> secret(
+      PEM_read_bio_PrivateKey(text.get(), nullptr, nullptr, no_passphrase.data()));
+  const bool fits = secret && SSL_CTX_use_PrivateKey(context_.get(), secret.get()) == 1 &&
+                    SSL_CTX_check_private_key(context_.get()) == 1;
+  ERR_clear_error();
+  if (!has_leaf) throw InputError("there is no PEM certificate");
+  if (!secret) throw InputError("there is no PEM key, or it has a passphrase");
+  if (!fits) throw InputError("the key is not that of the first certificate");
+}
+
+SSL* ListenerCertificate::accept() const {
+  SSL* session = SSL_new(context_.get());
+  if (session != nullptr) SSL_set_accept_state(session);
+  return session;
+}
+
+TlsClient::TlsClient(std::string_view roots) : context_(new_context(TLS_client_method())) {
+  SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
+  X509_STORE* store = SSL_CTX_get_cert_store(context_.get());
   // What an admin names as trusted need not be self-signed.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
   for (const std::string& der : certificates_in(roots)) {
-    const unsigned char* bytes = bytes_of(der);
-    const Owned<X509> root(d2i_X509(nullptr, &bytes, static_cast<long>(der.size())));
-    if (root) X509_STORE_add_cert(store, root.get());
+    if (const Owned<X509> root = certificate_of(der)) X509_STORE_add_cert(store, root.get());
   }
   ERR_clear_error();
 }
@@ -79,8 +117,8 @@ SSL* TlsSettings::accept_as(const Host& host, Alpn alpn, LeafCache& leaves) cons
                  session);
 }
 
-SSL* TlsSettings::connect_to(const Host& host, Alpn alpn) const {
-  SSL* session = SSL_new(toward_origins_.get());
+SSL* TlsClient::connect_to(const Host& host, Alpn alpn) const {
+  SSL* session = SSL_new(context_.get());
   if (session == nullptr) return kept_if(false, session);
   SSL_set_connect_state(session);
   X509_VERIFY_PARAM* expected = SSL_get0_param(session);

@@ -24,6 +24,8 @@ int serve_command(CommandLine& line);
 int ca_command(CommandLine& line);
 int env_command(CommandLine& line);
 int confine_command(CommandLine& line);
+int sidecar_command(CommandLine& line);
+int ledger_accept_command(CommandLine& line);
 int check_command(CommandLine& line);
 int lint_command(CommandLine& line);
 int suggest_command(CommandLine& line);

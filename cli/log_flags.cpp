@@ -34,6 +34,9 @@ LogSource::LogSource(CommandLine& line) : state_(line) {
 
 LogReader LogSource::open(int64_t since, bool may_be_missing) const {
   const std::string path = path_ ? *path_ : state_.default_log().string();
+  if (std::error_code none; !path_ && std::filesystem::exists(state_.wrap_log(), none))
+    inform("weir wrap has also written a log of its own; read it with --log " +
+           state_.wrap_log().string());
   LogReader reader(path, since);
   if (reader.exists()) return reader;
   const int error = errno;

@@ -64,6 +64,12 @@ constexpr auto kCommands = std::to_array<Command>({
      "eval \"$(weir env)\""},
     {"confine", confine_command, "Close every way out of this Kubernetes pod but the proxy",
      "weir confine 10.96.0.20:3128"},
+    {"sidecar", sidecar_command,
+     "Carry a confined pod's TCP and DNS to the gateway, under its token",
+     "weir sidecar 10.96.0.20:3128 --tls-name weir --ca ca.pem --token token"},
+    {"ledger accept", ledger_accept_command,
+     "Go on with a ledger that has lost data, and so refill what it lost",
+     "weir ledger accept --ledger redis://127.0.0.1:6379"},
     {"check", check_command, "Give the verdict on a target, without using the network",
      "weir check --policy policy.yaml -X POST https://api.example.com/v1/items"},
     {"lint", lint_command, "Run a policy's tests, and show what can leave under it",
@@ -197,7 +203,9 @@ int dispatch(std::vector<std::string> arguments) {
   arguments.erase(arguments.begin() + state_words);
   // Flags that take a value may stand between a command's two words.
   for (size_t i = 0;
-       (word == "logs" || word == "agent" || word == "advisories") && i < arguments.size(); ++i) {
+       (word == "logs" || word == "agent" || word == "advisories" || word == "ledger") &&
+       i < arguments.size();
+       ++i) {
     if (std::ranges::count(kCommands, word + " " + arguments[i], &Command::name) > 0) {
       word += " " + arguments[i];
       arguments.erase(arguments.begin() + static_cast<ptrdiff_t>(i));

@@ -44,8 +44,7 @@ void Findings::add(const Match& match, std::string_view place) {
   if (!seen_.insert(print).second) return;
   // A conversation is sent again with every prompt.
   if (mode == ScanMode::block_own_secrets && !blocks &&
-      !context_.client().sandbox->accounts.is_first_alert(context_.client().source.address,
-                                                          print)) {
+      !context_.client().accounts().is_first_alert(context_.client().party(), print)) {
     return;
   }
   std::string encoding(match.encoding);

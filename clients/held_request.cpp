@@ -75,8 +75,11 @@ HeldRequest::State HeldRequest::take_answer() {
   const auto policy = sandbox.policy.load();
   if (policy.get() == &context_.rules()) return State::waiting;
   const Verdict verdict = decide(*policy, context_.target());
-  if (verdict.reason == context_.verdict().reason && verdict.passage == context_.verdict().passage)
+  const Verdict& before = context_.verdict();
+  if ((verdict.reason == before.reason && verdict.passage == before.passage) ||
+      (is_for_lack_of_a_rule(verdict.reason) && !verdict.by_ceiling)) {
     return State::waiting;
+  }
   // A change of the rules has overtaken the question.
   sandbox.questions.settle(ticket_->id(), Questions::Answer::ask_again, {}, 0);
   return State::judge_anew;
@@ -85,6 +88,7 @@ HeldRequest::State HeldRequest::take_answer() {
 HeldRequest::State HeldRequest::state() {
   const State state = take_answer();
   if (state != State::judge_anew) return state;
+  context_.withdraw_verdict();
   context_.record().reason = Reason::allowed;
   context_.record().allow_start();
   return state;

@@ -6,12 +6,13 @@
 
 namespace weir {
 
-Questions::Ticket::Ticket(Questions& questions, std::shared_ptr<Entry> entry, bool is_new)
+Questions::Ticket::Ticket(Questions& questions, std::shared_ptr<Entry> entry, bool is_new,
+                          bool is_as_shown)
     : questions_(questions),
       entry_(std::move(entry)),
       place_(++entry_->question.count),
       is_new_(is_new) {
-  entry_->places.insert(place_);
+  entry_->places.emplace(place_, is_as_shown);
 }
 
 Questions::Ticket::~Ticket() {
@@ -53,9 +54,11 @@ std::unique_ptr<Questions::Ticket> Questions::ask(PendingQuestion question, int6
   forget_the_old(now);
   auto found = std::ranges::find_if(entries_, [&](const auto& entry) {
     return entry->question.rule == question.rule &&
-           entry->question.may_be_once == question.may_be_once;
+           entry->question.may_be_once == question.may_be_once &&
+           (entry->answer != Answer::once || entry->question.request == question.request);
   });
   const bool is_new = found == entries_.end();
+  const bool is_as_shown = is_new || (*found)->question.request == question.request;
   if (is_new) {
     if (!make_room(now, patience_ms)) return nullptr;
     constexpr size_t kIdBytes = 4;
@@ -65,7 +68,7 @@ std::unique_ptr<Questions::Ticket> Questions::ask(PendingQuestion question, int6
   }
   const std::shared_ptr<Entry> entry = *found;
   entry->last_used = now;
-  auto ticket = std::make_unique<Ticket>(*this, entry, is_new);
+  auto ticket = std::make_unique<Ticket>(*this, entry, is_new, is_as_shown);
   if (entry->answer == Answer::once) {
     entry->passes = entry->question.count;
     entries_.erase(found);
@@ -110,8 +113,9 @@ void Questions::settle(const std::string& id, Answer answer, const std::string& 
   entry.answer = answer;
   entry.user = user;
   entry.last_used = now;
-  if (!entry.places.empty()) entry.passes = *entry.places.begin();
-  if (answer == Answer::ask_again || (answer == Answer::once && !entry.places.empty()))
+  const auto shown = std::ranges::find_if(entry.places, [](const auto& at) { return at.second; });
+  if (shown != entry.places.end()) entry.passes = shown->first;
+  if (answer == Answer::ask_again || (answer == Answer::once && entry.passes != 0))
     entries_.erase(found);
   const auto is_rejected = [](const auto& each) { return each->answer == Answer::rejected; };
   if (std::cmp_greater(std::ranges::count_if(entries_, is_rejected), kMaxRejected))

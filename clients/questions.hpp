@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -48,7 +48,7 @@ class Questions {
   // A request's place at a question.
   class Ticket {
    public:
-    Ticket(Questions& questions, std::shared_ptr<Entry> entry, bool is_new);
+    Ticket(Questions& questions, std::shared_ptr<Entry> entry, bool is_new, bool is_as_shown);
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
@@ -74,14 +74,14 @@ class Questions {
   std::vector<PendingQuestion> list(const Policy& policy, int64_t now);
   // Those that this has not given before.
   std::vector<PendingQuestion> take_new(const Policy& policy, int64_t now);
-  // `once` goes to the request that has waited longest, or else to the next retry.
+  // `once` is for a request like the one shown: that which has waited longest, or the next retry.
   void settle(const std::string& id, Answer answer, const std::string& user, int64_t now);
 
  private:
   struct Entry {
     PendingQuestion question;
     int64_t last_used = 0;
-    std::set<uint64_t> places{};  // of those that wait
+    std::map<uint64_t, bool> places{};  // of those that wait, and whether each is as shown
     Answer answer = Answer::awaited;
     std::string user{};
     uint64_t passes = 0;  // the place that `once` is for

@@ -10,14 +10,6 @@
 namespace weir {
 namespace {
 
-Refusal over_budget(const Host& host, const Limit& limit, const std::string& what) {
-  return {Reason::over_budget,
-          host.text(),
-          "this would go past its " + what,
-          {},
-          std::string(limit.rule)};
-}
-
 bool is_itself(const Host& host, const IpAddress& own) {
   static const std::array kOwn = {Network::parse("127.0.0.0/8"), Network::parse("::1"),
                                   Network::parse("0.0.0.0")};
@@ -35,8 +27,7 @@ RequestContext::RequestContext(const RequestEnvironment& environment, Client cli
       client_(std::move(client)),
       policy_(client_.sandbox->policy.load()),
       record_(environment.recorder, client_.id, action, policy_->detector_set()) {
-  record_.container_name = client_.sandbox->name;
-  record_.container_id = client_.sandbox->id;
+  record_.sender = client_.sandbox->sender();
   record_.source = client_.source;
 }
 
@@ -90,21 +81,30 @@ Refusal RequestContext::refusal_by_quarantine() const {
   return {Reason::quarantined, host_->text(), "the sandbox is in quarantine"};
 }
 
+Refusal RequestContext::over_budget(const Limit& limit, std::string cause) const {
+  Refusal refusal{
+      Reason::over_budget, host_->text(), std::move(cause), {}, std::string(limit.rule)};
+  if (const std::string trouble = client_.accounts().trouble(); !trouble.empty()) {
+    refusal.cause = "a budget applies to it, and " + trouble;
+    refusal.status = 503;
+  }
+  return refusal;
+}
+
 std::optional<Refusal> RequestContext::spend_on_url() {
   const Request* request = target_.request;
   // Only a real look-up takes the name anywhere before a request does.
-  if (request == nullptr && (target_.kind != Target::Kind::lookup || client_.sandbox->synthetic))
+  if (request == nullptr &&
+      (target_.kind != Target::Kind::lookup || client_.has_synthetic_addresses()))
     return std::nullopt;
   const size_t size = host_->text().size() +
                       (request != nullptr ? request->path.size() + request->query.size() : 0);
   const std::vector<Limit> limits = url_limits(verdict_);
   const Limit* full =
-      client_.sandbox->accounts
-          .spend(client_.source.address, limits, size, Accounts::Terms::all_or_nothing)
-          .exceeded;
+      client_.accounts().spend(client_.party(), limits, size, Terms::all_or_nothing).exceeded;
   if (full == nullptr) return std::nullopt;
-  Refusal refusal = over_budget(
-      *host_, *full, "upload_budget of " + full->budget.size_text() + " for names and URLs");
+  Refusal refusal = over_budget(*full, "this would go past its upload_budget of " +
+                                           full->budget.size_text() + " for names and URLs");
   refusal.subject = "a page under preset: web";
   return refusal;
 }
@@ -119,10 +119,10 @@ std::optional<Refusal> RequestContext::apply_rules() {
 
   limits_ = upload_limits(*rules_, verdict_);
   const std::vector<Limit> names = name_limits(*rules_, verdict_, *host_);
-  const Limit* full =
-      client_.sandbox->accounts.count_name(client_.source.address, names, host_->text());
+  const Limit* full = client_.accounts().count_name(client_.party(), names, host_->text());
   if (full == nullptr) return verdict_.is_by_web() ? spend_on_url() : std::nullopt;
-  Refusal refusal = over_budget(*host_, *full, "name_budget of " + full->budget.count_text());
+  Refusal refusal =
+      over_budget(*full, "this would go past its name_budget of " + full->budget.count_text());
   // One line at the end of `weir run`, not one for each name.
   refusal.subject = "a new name under " + std::string(full->account);
   return refusal;
@@ -131,6 +131,7 @@ std::optional<Refusal> RequestContext::apply_rules() {
 std::optional<Refusal> RequestContext::judge(const Target& target) {
   // It may have waited since it was made.
   rules_ = client_.sandbox->policy.load();
+  is_judged_ = true;
   if (!host_ && policy_ != rules_) {
     record_.use(rules_->detector_set());
     policy_ = rules_;
@@ -171,7 +172,7 @@ std::optional<Refusal> RequestContext::judge_address(const IpAddress& address) c
 }
 
 std::optional<Refusal> RequestContext::judge_again() {
-  if (!host_ || record_.reason != Reason::allowed) return std::nullopt;
+  if (!is_judged_ || record_.reason != Reason::allowed) return std::nullopt;
   if (is_quarantined()) return findings_.refusal().value_or(refusal_by_quarantine());
   std::shared_ptr<const Policy> newest = client_.sandbox->policy.load();
   if (newest == rules_) return std::nullopt;
@@ -203,20 +204,30 @@ void RequestContext::approve_once(Passage passage, const std::string& question,
 void RequestContext::respond_to(const Finding& finding) {
   if (!rules_->quarantines_on_alert()) return;
   const std::string cause = "on_alert, for " + finding.detector + " in the " + finding.place;
-  if (client_.sandbox->quarantine.impose(client_.source.address, cause)) tell_the_gateway();
+  if (client_.sandbox->quarantine.impose(client_.own_address(), cause)) tell_the_gateway();
 }
 
 void RequestContext::tell_the_gateway() const {
   if (environment_.on_news) environment_.on_news(client_.sandbox);
 }
 
-std::optional<Refusal> RequestContext::spend(uint64_t bytes, Accounts::Terms terms,
-                                             uint64_t* granted) {
-  const auto grant = client_.sandbox->accounts.spend(client_.source.address, limits_, bytes, terms);
+std::optional<Refusal> RequestContext::spend(uint64_t bytes, Terms terms, uint64_t* granted) {
+  const auto grant = client_.accounts().spend(client_.party(), limits_, bytes, terms);
   if (granted != nullptr) *granted = grant.bytes;
   if (grant.exceeded == nullptr) return std::nullopt;
-  return over_budget(*host_, *grant.exceeded,
-                     "upload_budget of " + grant.exceeded->budget.size_text());
+  return over_budget(*grant.exceeded, "this would go past its upload_budget of " +
+                                          grant.exceeded->budget.size_text());
+}
+
+bool RequestContext::draws_for(uint64_t bytes, Terms terms) {
+  SharedBudgets* shared = client_.accounts().shared();
+  return shared != nullptr && is_budgeted() && ledger_wait_.begin(cpu(), [&] {
+    return shared->before_spending(client_.party(), limits_, bytes, terms);
+  });
+}
+
+bool RequestContext::draws_for(const Target& target) {
+  return ledger_wait_.begin(cpu(), client_, target);
 }
 
 Refusal RequestContext::about_this(Refusal refusal) const {

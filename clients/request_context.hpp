@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "audit/open_record.hpp"
+#include "clients/budgets/ledger_wait.hpp"
 #include "clients/fault.hpp"
 #include "clients/findings.hpp"
 #include "clients/sandbox.hpp"
@@ -47,18 +48,25 @@ class RequestContext {
   // the next request, since a scan cannot change in the middle.
   [[nodiscard]] std::optional<Refusal> judge_again();
 
+  // Until the next judge().
+  void withdraw_verdict() { is_judged_ = false; }
+
   // Whether a person may be asked about this refusal of the judged target.
   bool may_ask(const Refusal& refusal) const;
   // From the next judge() on, it needs no allow rule.
   void approve_once(Passage passage, const std::string& question, const std::string& user);
-  bool is_quarantined() const { return client_.sandbox->quarantine.holds(client_.source.address); }
+  bool is_quarantined() const { return client_.sandbox->quarantine.holds(client_.own_address()); }
   // For a finding that blocks.
   void respond_to(const Finding& finding);
   void tell_the_gateway() const;
 
   // Charges the budgets. Sets `granted`, where it is given.
-  [[nodiscard]] std::optional<Refusal> spend(uint64_t bytes, Accounts::Terms terms,
+  [[nodiscard]] std::optional<Refusal> spend(uint64_t bytes, Terms terms,
                                              uint64_t* granted = nullptr);
+  // Before spend() and judge(). True if the ledger is being asked, and the caller must yield.
+  bool draws_for(uint64_t bytes, Terms terms);
+  bool draws_for(const Target& target);
+  Refusal over_budget(const Limit& limit, std::string cause) const;
   bool is_budgeted() const { return !limits_.empty(); }
   Permit acquire(Limiter::Kind kind) const {
     return environment_.limiter.acquire(client_.id, kind);
@@ -113,6 +121,8 @@ class RequestContext {
   ScanMode mode_ = ScanMode::block;
   Way way_ = Way::direct;
   std::vector<Limit> limits_;
+  bool is_judged_ = false;
+  LedgerWait ledger_wait_;
   Findings findings_{*this};
   OpenRecord record_;
 };

@@ -7,7 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "clients/accounts.hpp"
+#include "audit/record.hpp"
+#include "clients/budgets/accounts.hpp"
 #include "clients/http1_origins.hpp"
 #include "clients/limiter.hpp"
 #include "clients/login_tokens.hpp"
@@ -28,13 +29,22 @@ struct StandIn {
   IpAddress real;
 };
 
+// A client of `serve --clients`, or one pod of such a client. It is one sandbox wherever it calls
+// from.
+struct Member {
+  Workload workload;
+  std::string party;
+  ClientId share;
+};
+
 // What the gateway knows of one sandbox. All threads share it.
 struct Sandbox {
   std::string name;
   std::string id;
   PolicySchedule policy;
   std::string fingerprint_key;
-  Accounts accounts;
+  std::optional<Member> member;
+  std::shared_ptr<Accounts> accounts = std::make_shared<Accounts>();
   std::string relay_folder;  // where its relay to the host listens; empty under `serve`
   std::unique_ptr<SyntheticAddresses> synthetic;  // null where DNS answers are real
   std::vector<StandIn> stand_ins;
@@ -48,6 +58,8 @@ struct Sandbox {
   // force.
   std::function<void(Sandbox&, const LoginTokens&)> keep_login;
   std::atomic<std::shared_ptr<const LoginTokens>> login;
+
+  Sender sender() const { return {name, id, member ? &member->workload : nullptr}; }
 
   // Where a captured connection was meant to go.
   Destination destination_of(const Endpoint& dialled) const {
@@ -68,8 +80,18 @@ struct Client {
   ClientId id = ClientId::none;
   uint64_t connection = 0;                 // its number; 0 over UDP
   std::shared_ptr<const Permit> permit{};  // of its connection, if it has one
+  // A sidecar has captured it, and has given the pod synthetic addresses and weir's CA.
+  bool has_sidecar = false;
 
   TaskGroup group() const { return {sandbox.get(), id}; }
+  // What sets it apart from others that have the same Sandbox.
+  IpAddress own_address() const { return sandbox->member ? IpAddress() : source.address; }
+  Party party() const {
+    return {source.address, sandbox->member ? sandbox->member->party : std::string_view()};
+  }
+  Accounts& accounts() const { return *sandbox->accounts; }
+  bool trusts_gateway() const { return has_sidecar || sandbox->trusts_gateway; }
+  bool has_synthetic_addresses() const { return has_sidecar || sandbox->synthetic; }
 };
 
 // One thread's view of the leases.

@@ -20,6 +20,11 @@ std::optional<IpAddress> SyntheticAddresses::assign(const Host& name) {
   return range_.v4_at(known->second + 1);
 }
 
+bool SyntheticAddresses::has_room_for_stranger(const Host& name) {
+  const std::lock_guard lock(mutex_);
+  return index_of_.contains(name.text()) || ++strangers_ <= kMaxStrangers;
+}
+
 std::optional<Host> SyntheticAddresses::name_at(const IpAddress& address) const {
   if (!range_.contains(address)) return std::nullopt;
   const size_t offset = address.v4() - range_.base().v4();

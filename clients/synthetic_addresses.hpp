@@ -14,6 +14,8 @@ namespace weir {
 // address is never given to a second name. Safe on any thread.
 class SyntheticAddresses {
  public:
+  static constexpr size_t kMaxStrangers = 1024;
+
   // Told of each new name before its address is handed out; false withholds the address.
   using Journal = std::function<bool(const Host&)>;
 
@@ -23,6 +25,8 @@ class SyntheticAddresses {
 
   // Nothing once the range is used up.
   std::optional<IpAddress> assign(const Host& name);
+  // For a name that no rule allows yet. Such names must not use up the range.
+  bool has_room_for_stranger(const Host& name);
   std::optional<Host> name_at(const IpAddress& address) const;
 
  private:
@@ -31,6 +35,7 @@ class SyntheticAddresses {
   mutable std::mutex mutex_;
   std::vector<Host> names_;
   StringMap<size_t> index_of_;
+  size_t strangers_ = 0;
 };
 
 }  // namespace weir

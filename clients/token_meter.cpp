@@ -7,25 +7,34 @@ namespace {
 
 uint64_t sum_of(TokenMeter::Estimate tokens) { return tokens.input + tokens.output; }
 
+std::vector<Limit> token_limits(const RuleList& rules) {
+  std::vector<Limit> limits;
+  for (const Rule* rule : rules) {
+    const auto& budget = rule->constraints->token_budget;
+    if (budget && budget->limits()) limits.push_back({rule->account, *budget, rule->name});
+  }
+  return limits;
+}
+
 }  // namespace
+
+bool TokenMeter::draws_for(const RuleList& rules, Estimate estimate) {
+  const Client& client = context_.client();
+  SharedBudgets* shared = client.accounts().shared();
+  return shared != nullptr && LedgerWait().begin(context_.cpu(), [&] {
+    return shared->before_reserving(client.party(), token_limits(rules), sum_of(estimate));
+  });
+}
 
 std::optional<Refusal> TokenMeter::admit(std::shared_ptr<const Policy> policy,
                                          const RuleList& rules, Estimate estimate) {
-  Call call{std::move(policy), {}, estimate};
-  for (const Rule* rule : rules) {
-    const auto& budget = rule->constraints->token_budget;
-    if (budget && budget->limits()) call.limits.push_back({rule->account, *budget, rule->name});
-  }
+  Call call{std::move(policy), token_limits(rules), estimate};
   if (call.limits.empty()) return std::nullopt;
   const Client& client = context_.client();
   if (const Limit* full =
-          client.sandbox->accounts.reserve(client.source.address, call.limits, sum_of(estimate))) {
-    return context_.about_this({Reason::over_budget,
-                                {},
-                                "its token_budget of " + full->budget.count_text() +
-                                    " is spent, or set aside for calls under way",
-                                {},
-                                std::string(full->rule)});
+          client.accounts().reserve(client.party(), call.limits, sum_of(estimate))) {
+    return context_.over_budget(*full, "its token_budget of " + full->budget.count_text() +
+                                           " is spent, or set aside for calls under way");
   }
   const auto dearer = std::ranges::find_if(
       calls_, [&](const Call& other) { return sum_of(other.estimate) > sum_of(estimate); });
@@ -43,9 +52,8 @@ void TokenMeter::charge(Estimate total, bool releases) {
   if (calls_.empty() || (sum_of(more) == 0 && !releases)) return;
   Call& call = calls_.front();
   const Client& client = context_.client();
-  client.sandbox->accounts.settle(client.source.address, call.limits,
-                                  releases ? sum_of(std::exchange(call.estimate, {})) : 0,
-                                  sum_of(more));
+  client.accounts().settle(client.party(), call.limits,
+                           releases ? sum_of(std::exchange(call.estimate, {})) : 0, sum_of(more));
 }
 
 void TokenMeter::count(const Usage& usage) {

@@ -19,6 +19,8 @@ class TokenMeter {
   // The context must outlive it.
   explicit TokenMeter(RequestContext& context) : context_(context) {}
 
+  // Before admit(). True if the ledger is being asked, and the caller must yield first.
+  bool draws_for(const RuleList& rules, Estimate estimate);
   // The rules belong to the policy.
   [[nodiscard]] std::optional<Refusal> admit(std::shared_ptr<const Policy> policy,
                                              const RuleList& rules, Estimate estimate);

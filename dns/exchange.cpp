@@ -7,8 +7,6 @@
 namespace weir {
 namespace {
 
-constexpr uint32_t kSyntheticTtl = 60;
-
 bool asks_for_address(const Query& query) {
   return query.type == kTypeA || query.type == kTypeAaaa;
 }
@@ -57,8 +55,9 @@ void DnsExchange::judge(Task& owner) {
   }
   const Host& name = *query_.host;
   const auto refusal = context_.judge(Target::lookup(name));
-  if (refusal && asks_for_address(query_) && context_.client().sandbox->synthetic &&
-      context_.may_ask(*refusal)) {
+  const auto& synthetic = context_.client().sandbox->synthetic;
+  if (refusal && asks_for_address(query_) && synthetic && context_.may_ask(*refusal) &&
+      (query_.type != kTypeA || synthetic->has_room_for_stranger(name))) {
     await_its_request(name, *refusal);
   } else if (refusal) {
     refuse(*refusal, refusal->reason == Reason::log_unavailable ? ResponseCode::server_failure
@@ -68,7 +67,7 @@ void DnsExchange::judge(Task& owner) {
   } else if (!asks_for_address(query_) &&
              !context_.rules().answers_dns_type(name, record_.question_type)) {
     withhold();
-  } else if (asks_for_address(query_) && context_.client().sandbox->synthetic) {
+  } else if (asks_for_address(query_) && context_.client().has_synthetic_addresses()) {
     answer_synthetically(name);
   } else {
     look_up(name, owner);
@@ -119,6 +118,10 @@ void DnsExchange::answer_synthetically(const Host& name) {
   // An empty answer, not NXDOMAIN: musl would fail the whole look-up.
   if (query_.type != kTypeA) {
     answer({});
+  } else if (context_.client().has_sidecar) {
+    // The sidecar puts in an address of its own, which holds whichever replica it reaches next.
+    const IpAddress any = IpAddress::from_v4(0);
+    answer({.addresses = {&any, 1}, .ttl = kSyntheticTtl});
   } else if (const auto address = context_.client().sandbox->synthetic->assign(name)) {
     answer({.addresses = {&*address, 1}, .ttl = kSyntheticTtl});
   } else {

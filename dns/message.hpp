@@ -12,6 +12,7 @@ namespace weir {
 
 inline constexpr uint16_t kTypeA = 1;
 inline constexpr uint16_t kTypeAaaa = 28;
+inline constexpr uint32_t kSyntheticTtl = 60;
 
 enum class ResponseCode : uint8_t {
   no_error = 0,

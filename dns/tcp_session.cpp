@@ -9,12 +9,17 @@ constexpr auto kIdleLimit = std::chrono::seconds(30);
 
 }  // namespace
 
-TcpDnsSession::TcpDnsSession(const DnsContext& context, Client client, Fd socket)
+TcpDnsSession::TcpDnsSession(const DnsContext& context, Client client, Connection&& connection)
     : Task(context.loop, client.group()),
       context_(context),
       client_(std::move(client)),
-      connection_(*this, std::move(socket), client_.permit) {
+      connection_(*this, std::move(connection)) {
   set_deadline(kIdleLimit);
+}
+
+bool TcpDnsSession::draws_for(std::string_view message) {
+  const auto query = client_.accounts().shared() != nullptr ? parse_query(message) : std::nullopt;
+  return query && query->host && ledger_wait_.begin(loop(), client_, Target::lookup(*query->host));
 }
 
 bool TcpDnsSession::answer_next() {
@@ -25,6 +30,11 @@ bool TcpDnsSession::answer_next() {
     waits_ = context_.recorder.slows(client_.id, loop().now());
     if (waits_) {
       wake_at_next_tick();
+      return false;
+    }
+    waits_ = draws_for(message);
+    if (waits_) {
+      wake();
       return false;
     }
     exchange_.emplace(context_, *this, client_, message, DnsExchange::Transport::tcp);
@@ -53,7 +63,7 @@ void TcpDnsSession::step() {
   if (connection_.flush() || answered) {
     wake();
   } else if (connection_.write_failed() ||
-             (connection_.input_ended() && !waits_ && !exchange_ && connection_.out().empty())) {
+             (connection_.input_ended() && !waits_ && !exchange_ && connection_.unsent() == 0)) {
     finish();
   }
 }

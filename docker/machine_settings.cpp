@@ -39,6 +39,8 @@ std::filesystem::path log_folder_in(const std::string& file) {
 
 MachineSettings MachineSettings::read() {
   MachineSettings settings;
+  if (const std::string file = std::string(kMachineFolder) + "/ceiling.yml"; may_exist(file))
+    throw InputError(file + " would not be read; name it ceiling.yaml");
   if (const std::string file = std::string(kMachineFolder) + "/ceiling.yaml"; may_exist(file)) {
     PolicySource source{.file_name = file, .folder = kMachineFolder, .is_ceiling = true};
     gather_policy(source);

@@ -39,6 +39,7 @@ Gateway::Gateway(GatewayOptions options)
       log_(options_.log, warn),
       life_cycle_(log_.add_lane()),
       advisories_(options_.advisories_folder, options_.sees_advisory_sources),
+      budgets_(options_.budgets),
       shared_{log_,
               options_.resolver,
               std::make_shared<Sandbox>(),
@@ -65,10 +66,19 @@ Gateway::Gateway(GatewayOptions options)
     note(with_outline(life_cycle_event("ceiling-loaded", count_rules(*above)), *above));
   if (const auto& policy = options_.policy)
     note(with_outline(life_cycle_event("policy-loaded", count_rules(*policy)), *policy));
-  if (!log_.flush()) throw std::runtime_error("cannot write the log " + quote(options_.log.path));
+  shared_.unleased->accounts = budgets_.accounts();
   shared_.unleased->fingerprint_key = fingerprint_key();
   shared_.unleased->policy.store(options_.policy ? options_.policy
                                                  : std::make_shared<const Policy>(PolicyDraft()));
+  shared_.certificate = options_.certificate;
+  shared_.tls_name = options_.tls_name;
+  shared_.speaks_tls = options_.certificate || options_.tls_name;
+  warn_if_forgetful();
+  if (const auto roster = std::exchange(options_.roster, nullptr)) {
+    shared_.members = std::make_unique<Members>(shared_.unleased, options_.cluster);
+    replace_roster(roster, {});
+  }
+  if (!log_.flush()) throw std::runtime_error("cannot write the log " + quote(options_.log.path));
   for (std::vector<Listening>& share : sockets) {
     workers_.push_back(std::make_unique<Worker>(shared_, std::move(share)));
   }
@@ -115,10 +125,7 @@ void Gateway::close_own_endpoint(const Endpoint& endpoint) {
 
 void Gateway::note(Record record, const Sandbox* sandbox, const std::optional<Endpoint>& source) {
   record.source = source;
-  if (sandbox != nullptr) {
-    record.container_name = sandbox->name;
-    record.container_id = sandbox->id;
-  }
+  if (sandbox != nullptr) record.sender = sandbox->sender();
   life_cycle_.add(record);
 }
 
@@ -190,7 +197,8 @@ void Gateway::cut_off(const std::shared_ptr<Sandbox>& sandbox, const Quarantine:
   for (const auto& worker : workers_) worker->cut_off(sandbox, order.address, completion);
   Record event = life_cycle_event("sandbox-quarantined", order.cause);
   event.user = user;
-  note(std::move(event), sandbox.get(), Endpoint{order.address});
+  note(std::move(event), sandbox.get(),
+       sandbox->member ? std::nullopt : std::optional(Endpoint{order.address}));
   log_.flush_then(std::move(completion));
 }
 
@@ -209,6 +217,8 @@ void Gateway::on_tick() {
     note(life_cycle_event(news.is_good ? "advisories-loaded" : "advisories-rejected",
                           std::move(news.text)));
   }
+  if (const auto event = budgets_.take_news()) note(*event);
+  if (shared_.members && ticks_ % 600 == 0) end_members(shared_.members->take_idle(), {});
   log_.check_progress();
   std::erase_if(retired_policies_, [](const auto& terms) { return terms.use_count() == 1; });
   if (++ticks_ % 10 == 0) shared_.hosts.refresh();
@@ -225,6 +235,11 @@ std::string Gateway::metrics() {
   write_metric(out, "open_connections", "Connections from clients and to origins.",
                Connection::count());
   write_metric(out, "sandboxes", "Sandboxes that hold a lease.", sandboxes_);
+  if (shared_.members) {
+    write_metric(out, "clients", "Clients and pods that have called in the last ten minutes.",
+                 shared_.members->count());
+  }
+  budgets_.write_metrics(out);
   write_metric(out, "stalled_workers", "Worker threads that have not run for three seconds.",
                stalled_workers_);
   return out;

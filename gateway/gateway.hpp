@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "clients/control.hpp"
+#include "gateway/fleet/budget_keeper.hpp"
 #include "gateway/worker.hpp"
 
 namespace weir {
@@ -28,7 +29,13 @@ struct GatewayOptions {
   std::string upstream_roots{};             // PEM
   std::shared_ptr<const Policy> policy{};   // for every address that has no lease
   std::shared_ptr<const Policy> ceiling{};  // for every lease
-  ClosedAddresses closed{};                 // beside its own listeners
+  std::shared_ptr<const Roster> roster{};   // in place of `policy`
+  std::optional<ClusterAccess> cluster{};
+  BudgetOptions budgets{};
+  // With either, the proxy's listener speaks TLS.
+  std::shared_ptr<const ListenerCertificate> certificate{};
+  std::optional<Host> tls_name{};
+  ClosedAddresses closed{};  // beside its own listeners
   // A worker calls it, for a sandbox that has a new question or is newly in quarantine.
   std::function<void(std::shared_ptr<Sandbox>)> on_news{};
 };
@@ -65,6 +72,12 @@ class Gateway {
   // whatever has lost its rule is being closed.
   void replace_policy(const std::shared_ptr<Sandbox>& sandbox, PolicySchedule::Terms terms,
                       Record event, Completion completion = {});
+  // Ends the connections of whoever is no longer let in. Throws InputError, and has then changed
+  // nothing.
+  void replace_roster(const std::shared_ptr<const Roster>& roster, const Completion& completion);
+  void replace_certificate(std::shared_ptr<const ListenerCertificate> certificate) {
+    shared_.certificate = std::move(certificate);
+  }
   // Has the requests that wait for a person look for their answers.
   void announce_answer(const std::shared_ptr<Sandbox>& sandbox, Record event,
                        const Completion& completion);
@@ -100,11 +113,15 @@ class Gateway {
  private:
   std::vector<std::vector<Listening>> bind_sockets();
   void close_own_endpoint(const Endpoint& endpoint);
+  void note_roster(const Roster& before, const Roster& now);
+  void end_members(const Members::Sandboxes& sandboxes, Completion completion);
+  void warn_if_forgetful() const;
 
   GatewayOptions options_;
   LogWriter log_;
   LogWriter::Lane& life_cycle_;
   AdvisoryStore advisories_;
+  BudgetKeeper budgets_;
   Shared shared_;
   Fd admin_socket_;
   size_t sandboxes_ = 0;
@@ -118,6 +135,7 @@ class Gateway {
 };
 
 std::string count_rules(const Policy& policy);
+std::string describe(const Roster& roster);
 // Says in a life-cycle event which policy is in force.
 Record with_outline(Record event, const Policy& policy, EventDetails details = {});
 

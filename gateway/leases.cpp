@@ -82,7 +82,7 @@ Leases::Held Leases::resume(const Lease& lease) const {
   sandbox->relay_folder = folder_;
   sandbox->fingerprint_key = gateway_.fingerprint_key();
   if (options_.is_restarted) {
-    saved.resume_accounts(sandbox->accounts, lease.address);
+    saved.resume_accounts(*sandbox->accounts, lease.address);
     sandbox->synthetic = saved.resume_addresses(options_.synthetic_range);
   } else {
     sandbox->synthetic = std::make_unique<SyntheticAddresses>(
@@ -126,8 +126,8 @@ std::shared_ptr<Sandbox> Leases::grant(const Lease& lease, std::vector<Listening
     if (!is_refused(lease) || refused_[lease.address].complaint != error.what()) {
       Record event = life_cycle_event("lease-refused",
                                       std::string(error.what()) + "; the sandbox has no network");
-      event.container_name = lease.name;
-      event.container_id = lease.id;
+      event.sender.container_name = lease.name;
+      event.sender.container_id = lease.id;
       gateway_.note(event, nullptr, Endpoint{lease.address});
     }
     refused_[lease.address] = {.name = lease.name,

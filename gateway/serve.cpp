@@ -47,10 +47,42 @@ void reload(Gateway& gateway, const Service& service, bool only_if_changed) {
   }
 }
 
-void watch_policy(EventLoop& loop, Gateway& gateway, const Service& service) {
+void reload_roster(Gateway& gateway, const Service& service, bool is_forced) {
+  if (!service.reload_roster) return;
+  std::vector<Record> failures;
+  try {
+    if (const auto roster = service.reload_roster(is_forced, failures)) {
+      gateway.replace_roster(
+          roster, when_complete([now = describe(*roster), thrown = std::uncaught_exceptions()] {
+            if (std::uncaught_exceptions() == thrown) inform("reloaded " + now);
+          }));
+    }
+  } catch (const std::runtime_error& error) {
+    failures.push_back(life_cycle_event("clients-rejected", error.what()));
+  }
+  for (Record& failure : failures) {
+    warn(failure.message + "; what was last good stays in force");
+    gateway.note(std::move(failure));
+  }
+}
+
+void reload_certificate(Gateway& gateway, const Service& service) {
+  try {
+    if (auto certificate = service.reload_certificate ? service.reload_certificate() : nullptr) {
+      gateway.replace_certificate(std::move(certificate));
+      inform("reloaded the listener's certificate");
+    }
+  } catch (const InputError& error) {
+    warn(std::string(error.what()) + "; the last good certificate stays in force");
+  }
+}
+
+void watch_files(EventLoop& loop, Gateway& gateway, const Service& service) {
   loop.spawn<Ticker>(loop, [&, due = loop.now()]() mutable {
     if (loop.now() < due) return;
-    if (service.has_changed()) reload(gateway, service, true);
+    if (service.has_changed && service.has_changed()) reload(gateway, service, true);
+    reload_roster(gateway, service, false);
+    reload_certificate(gateway, service);
     due = Clock::now() + std::chrono::seconds(1);
   });
 }
@@ -65,10 +97,11 @@ void take_refreshed_secrets(Gateway& gateway, const Service& service) {
 }
 
 // Under `serve`, nothing can be frozen, and there is nobody to release a client.
-void cut_off_clients(Gateway& gateway) {
-  for (const Quarantine::Order& order : gateway.unleased()->quarantine.take_new()) {
-    warn(order.address.text() + " is in quarantine until weir is restarted: " + order.cause);
-    gateway.cut_off(gateway.unleased(), order, {});
+void cut_off_clients(Gateway& gateway, const std::shared_ptr<Sandbox>& sandbox) {
+  for (const Quarantine::Order& order : sandbox->quarantine.take_new()) {
+    warn((sandbox->member ? sandbox->member->party : order.address.text()) +
+         " is in quarantine until weir is restarted: " + order.cause);
+    gateway.cut_off(sandbox, order, {});
   }
 }
 
@@ -104,8 +137,8 @@ void serve(Service service) {
   std::optional<Leases> leases;
   std::optional<Oversight> oversight;
   take_news = [&](const std::shared_ptr<Sandbox>& sandbox) {
-    if (sandbox == gateway.unleased()) {
-      cut_off_clients(gateway);
+    if (sandbox == gateway.unleased() || sandbox->member) {
+      cut_off_clients(gateway, sandbox);
     } else if (oversight) {
       oversight->take_news(*sandbox);
     }
@@ -114,13 +147,14 @@ void serve(Service service) {
   loop.spawn<SignalWatcher>(loop, signals, [&](int signal) {
     if (signal == SIGHUP) {
       reload(gateway, service, false);
+      reload_roster(gateway, service, true);
     } else if (signal == SIGINT) {
       loop.stop();
     } else if (!gateway.is_winding_down()) {
       drain(loop, gateway, service.drain_limit);
     }
   });
-  if (service.has_changed) watch_policy(loop, gateway, service);
+  watch_files(loop, gateway, service);
   if (service.take_refreshed)
     loop.spawn<Ticker>(loop, [&] { take_refreshed_secrets(gateway, service); });
   const auto serve_admin = [&](Fd socket, const Endpoint&) {

@@ -16,7 +16,7 @@ std::vector<BudgetStatus> budgets_in_force(const Leases::Held& held, const Polic
   for (const BudgetInForce& each : budgets_of(policy)) {
     budgets.push_back({kKeys.at(static_cast<size_t>(each.kind)), std::string(each.limit.rule),
                        each.limit.budget.amount, each.limit.budget.seconds,
-                       held.sandbox->accounts.used(held.address, each)});
+                       held.sandbox->accounts->used({held.address}, each)});
   }
   if (budgets.size() <= most) return budgets;
   std::ranges::stable_sort(budgets, std::greater(), [](const BudgetStatus& budget) {
@@ -38,7 +38,8 @@ void list_rules(const Policy& policy, RulesInForce& in_force) {
   for (const Rule& rule : policy.rules()) {
     if (rule.is_grant) continue;
     const bool allows = rule.action == Action::allow;
-    in_force.rules.push_back({allows ? "allow" : "deny", rule.text(), rule.name,
+    const char* allowing = policy.is_ceiling() ? "ceiling" : "allow";
+    in_force.rules.push_back({allows ? allowing : "deny", rule.text(), rule.name,
                               allows ? notes[rule.name] : std::vector<std::string>()});
   }
 }

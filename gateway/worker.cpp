@@ -6,6 +6,7 @@
 #include "base/trace.hpp"
 #include "dns/tcp_session.hpp"
 #include "dns/udp_server.hpp"
+#include "gateway/fleet/reception.hpp"
 #include "net/sockets.hpp"
 #include "net/thread_slice.hpp"
 #include "net/ticker.hpp"
@@ -41,6 +42,14 @@ Worker::Worker(Shared& shared, std::vector<Listening> sockets)
   loop_.set_error_handler(
       [this](const TaskGroup& group, const std::exception& error) { on_error(group, error); });
   loop_.spawn<Ticker>(loop_, [this] { on_tick(); });
+  proxy_.identify = [this](Client client, Connection&& connection) {
+    client.sandbox = shared_.unleased;
+    client.id = Members::share_of_stranger(client.source.address);
+    // The connection has the only permit, which it gives up once it is known.
+    client.permit = nullptr;
+    loop_.spawn<Reception>(proxy_, dns_, *shared_.members, std::move(client),
+                           std::move(connection));
+  };
   for (auto& [role, socket] : sockets) {
     if (role == ListenerRole::dns_udp) {
       udp_ = &loop_.spawn<UdpDnsServer>(dns_, directory_, std::move(socket));
@@ -87,10 +96,7 @@ void Worker::on_error(const TaskGroup& group, const std::exception& error) {
   }
   warn(message);
   Record event = life_cycle_event("internal-error", message);
-  if (sandbox != nullptr) {
-    event.container_name = sandbox->name;
-    event.container_id = sandbox->id;
-  }
+  if (sandbox != nullptr) event.sender = sandbox->sender();
   shared_.life_cycle.add(event);
 }
 
@@ -99,6 +105,7 @@ Listener& Worker::listen(ListenerRole role, Fd socket, const std::optional<Clien
   const auto take = [this, role, owner](Fd accepted, const Endpoint& peer) {
     Client client = owner ? *owner : directory_.identify(peer);
     client.source.port = peer.port;
+    if (shared_.members) client.id = Members::share_of_stranger(peer.address);
     serve(role, std::move(client), std::move(accepted));
   };
   return loop_.spawn<Listener>(loop_, std::move(socket), take,
@@ -133,16 +140,32 @@ void Worker::serve(ListenerRole role, Client client, Fd socket) {
   } else if (role == ListenerRole::capture) {
     serve_transparent(client, std::move(socket));
   } else {
-    serve_dns(std::move(client), std::move(socket));
+    serve_dns(client, std::move(socket));
   }
+}
+
+SSL* Worker::new_tls_session() {
+  if (shared_.tls_name) return proxy_.tls.accept_as(*shared_.tls_name, Alpn::http1, proxy_.leaves);
+  return shared_.certificate.load()->accept();
 }
 
 void Worker::serve_proxy(Client client, Fd socket) {
   if (is_past_its_share(client, proxy_.limiter)) {
-    turn_away_excess(proxy_, client, std::move(socket), true);
-  } else {
-    loop_.spawn<Http1Session>(proxy_, std::move(client), std::move(socket));
+    turn_away_excess(proxy_, client, std::move(socket), !shared_.speaks_tls);
+    return;
   }
+  Connection connection = connection_of(client, std::move(socket));
+  if (shared_.speaks_tls) connection.wrap_in_tls(new_tls_session());
+  if (shared_.members) {
+    proxy_.identify(client, std::move(connection));
+  } else {
+    loop_.spawn<Http1Session>(proxy_, std::move(client), std::move(connection));
+  }
+}
+
+// The resolver stands in as its owner, until the task that takes it over has been made.
+Connection Worker::connection_of(const Client& client, Fd socket) {
+  return {resolver_, std::move(socket), client.permit};
 }
 
 void Worker::serve_transparent(const Client& client, Fd socket) {
@@ -153,15 +176,16 @@ void Worker::serve_transparent(const Client& client, Fd socket) {
   if (is_past_its_share(client, proxy_.limiter)) {
     turn_away_excess(proxy_, client, std::move(socket), destination.port == 80, destination);
   } else {
-    loop_.spawn<ProtocolSniffer>(proxy_, client, std::move(socket), std::move(destination));
+    loop_.spawn<ProtocolSniffer>(proxy_, client, connection_of(client, std::move(socket)),
+                                 std::move(destination));
   }
 }
 
-void Worker::serve_dns(Client client, Fd socket) {
+void Worker::serve_dns(const Client& client, Fd socket) {
   if (is_past_its_share(client, proxy_.limiter)) {
     turn_away_excess(proxy_, client, std::move(socket), false);
   } else {
-    loop_.spawn<TcpDnsSession>(dns_, std::move(client), std::move(socket));
+    loop_.spawn<TcpDnsSession>(dns_, client, connection_of(client, std::move(socket)));
   }
 }
 
@@ -212,6 +236,12 @@ void Worker::remove_sandbox(const IpAddress& address, std::shared_ptr<Sandbox> s
   });
 }
 
+void Worker::end_members(Members::Sandboxes sandboxes, Completion completion) {
+  loop_.post([this, sandboxes = std::move(sandboxes), completion = std::move(completion)] {
+    for (const auto& sandbox : sandboxes) loop_.cancel_sandbox(sandbox.get());
+  });
+}
+
 void Worker::apply_new_policy(std::shared_ptr<Sandbox> sandbox, Completion completion) {
   loop_.post([this, sandbox = std::move(sandbox), completion = std::move(completion)] {
     loop_.tell_of_policy_change(sandbox.get());
@@ -223,7 +253,8 @@ void Worker::cut_off(std::shared_ptr<Sandbox> sandbox, const IpAddress& address,
   loop_.post([this, sandbox = std::move(sandbox), address, completion = std::move(completion)] {
     // First, so that their records give the reason.
     loop_.tell_of_policy_change(sandbox.get());
-    loop_.cancel_client({sandbox.get(), SandboxDirectory::id_of(address)});
+    loop_.cancel_client({sandbox.get(), sandbox->member ? sandbox->member->share
+                                                        : SandboxDirectory::id_of(address)});
     // Its listeners went with the rest, and its further attempts must be on record.
     if (const auto found = handed_over_.find(sandbox.get()); found != handed_over_.end()) {
       found->second.is_served = false;

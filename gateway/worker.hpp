@@ -8,6 +8,8 @@
 #include "clients/packages/advisory_store.hpp"
 #include "dns/exchange.hpp"
 #include "dns/udp_server.hpp"
+#include "gateway/fleet/members.hpp"
+#include "net/connection.hpp"
 #include "net/listener.hpp"
 #include "proxy/context.hpp"
 #include "proxy/side_request.hpp"
@@ -28,6 +30,11 @@ struct Shared {
   const AdvisoryStore& advisories;
   std::function<void(std::shared_ptr<Sandbox>)> on_news;
   AnswerCache answers{};
+  std::unique_ptr<Members> members{};  // under --clients
+  // For a listener that speaks TLS: its certificate, or else the name that weir's CA vouches for.
+  std::atomic<std::shared_ptr<const ListenerCertificate>> certificate{};
+  std::optional<Host> tls_name{};
+  bool speaks_tls = false;
 };
 
 // Held by each thread that has a part in a change. The change is made once the last copy is
@@ -53,6 +60,7 @@ class Worker {
                    std::vector<Listening> listeners, Completion completion);
   void remove_sandbox(const IpAddress& address, std::shared_ptr<Sandbox> sandbox,
                       Completion completion);
+  void end_members(Members::Sandboxes sandboxes, Completion completion);
   void apply_new_policy(std::shared_ptr<Sandbox> sandbox, Completion completion);
   // Ends the connections of one that is in quarantine.
   void cut_off(std::shared_ptr<Sandbox> sandbox, const IpAddress& address, Completion completion);
@@ -74,8 +82,10 @@ class Worker {
   void listen(HandedOver& handed);
   void serve(ListenerRole role, Client client, Fd socket);
   void serve_proxy(Client client, Fd socket);
+  SSL* new_tls_session();
+  Connection connection_of(const Client& client, Fd socket);
   void serve_transparent(const Client& client, Fd socket);
-  void serve_dns(Client client, Fd socket);
+  void serve_dns(const Client& client, Fd socket);
   void on_tick();
   void on_error(const TaskGroup& group, const std::exception& error);
   void drain_for(const IpAddress& address);

@@ -16,8 +16,6 @@ inline constexpr uint16_t kCapturePort = 3129;
 inline constexpr uint16_t kDnsPort = 53;
 
 // Mount points inside the gateway's container. Holders have the first one too.
-inline constexpr const char* kSecondLogFolder = "/second-log";
-inline constexpr const char* kMachineCeilingFile = "machine-ceiling";
 inline constexpr const char* kControlFolder = "/control";
 inline constexpr const char* kControlSocket = "/control/socket";
 inline constexpr const char* kAdminSocket = "/control/admin";
@@ -28,6 +26,8 @@ inline constexpr const char* kDeliveredSigningKey = "seal.key";
 inline constexpr const char* kParentProxyFile = "parent-proxy";
 inline constexpr const char* kUpstreamRootsFile = "roots.pem";
 inline constexpr const char* kLogFolder = "/log";
+inline constexpr const char* kSecondLogFolder = "/second-log";
+inline constexpr const char* kMachineCeilingFile = "machine-ceiling";
 inline constexpr const char* kLogName = "requests.jsonl";
 
 // Who is where on the bridge. The lower half of the subnet is pinned; Docker hands out the upper.

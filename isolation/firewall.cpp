@@ -79,4 +79,23 @@ NftTable pod_filter(const Endpoint& proxy) {
   return refuse(table, NftRule());
 }
 
+NftTable sidecar_filter(const Endpoint& gateway, const IpAddress& own, uint32_t sidecar_user) {
+  const Network loopback = Network::parse("127.0.0.0/8");
+  const auto to_gateway = [&] {
+    return NftRule().destination(gateway.address).port(IPPROTO_TCP, gateway.port);
+  };
+  NftTable table = closed_to_callers();
+  table.chain("capture", Kind::translation, NF_INET_LOCAL_OUT,
+              {to_gateway().from_user(sidecar_user).accept(),
+               NftRule().destination(loopback).accept(), NftRule().destination(own).accept(),
+               NftRule().ipv4().port(IPPROTO_UDP, kDnsPort).redirect(kSidecarDnsPort),
+               NftRule().ipv4().port(IPPROTO_TCP, kDnsPort).redirect(kSidecarDnsPort),
+               NftRule().ipv4().protocol(IPPROTO_TCP).redirect(kSidecarCapturePort)});
+  // What was redirected still has its first interface here. A closed socket has no user.
+  table.chain("output", Kind::closed_filter, NF_INET_LOCAL_OUT,
+              {NftRule().to_interface("lo").accept(), NftRule().destination(loopback).accept(),
+               to_gateway().from_user(sidecar_user).accept(), to_gateway().established().accept()});
+  return refuse(table, NftRule());
+}
+
 }  // namespace weir

@@ -125,6 +125,12 @@ NftRule& NftRule::to_interface(const std::string& name) {
       .compare(NFT_CMP_EQ, name + std::string(IFNAMSIZ - name.size(), '\0'));
 }
 
+NftRule& NftRule::from_user(uint32_t id) {
+  // Unlike a packet's fields, it is in the machine's own byte order.
+  return load_meta(NFT_META_SKUID)
+      .compare(NFT_CMP_EQ, std::string(reinterpret_cast<const char*>(&id), sizeof id));
+}
+
 NftRule& NftRule::ipv4() {
   return load_meta(NFT_META_NFPROTO).compare(NFT_CMP_EQ, in_network_order(NFPROTO_IPV4, 1));
 }

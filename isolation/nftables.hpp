@@ -16,6 +16,7 @@ class NftRule {
  public:
   NftRule& from_interface(const std::string& name);
   NftRule& to_interface(const std::string& name);
+  NftRule& from_user(uint32_t id);  // who made the socket
   NftRule& ipv4();
   NftRule& ipv6();
   NftRule& source(const IpAddress& address);   // IPv4

@@ -10,12 +10,18 @@ size_t Connection::after_read(ssize_t result) {
   if (result < 0 && errno == EAGAIN) {
     readiness_.await_read();
   } else {
-    socket_ended_ = true;
-    input_ended_ = !tls_;
+    wire_ended_ = true;
     // A failed write takes the socket's error with it, and the read then sees a clean end.
-    read_failed_ = result < 0 || write_failed_;
+    const bool has_failed = result < 0 || write_failed_;
+    if (!wrapper_ || has_failed) end_input(has_failed);
   }
   return 0;
+}
+
+void Connection::end_input(bool has_failed) {
+  socket_ended_ = true;
+  input_ended_ = !tls_;
+  read_failed_ = read_failed_ || has_failed;
 }
 
 size_t Connection::after_write(ssize_t result) {
@@ -54,7 +60,24 @@ bool Connection::shake_hands() {
 }
 
 size_t Connection::receive(Buffer& into) {
-  if (socket_ended_ || !readiness_.readable() || into.size() >= Buffer::kReadSize) return 0;
+  if (!wrapper_) return read_socket(into);
+  if (socket_ended_ || into.size() >= Buffer::kReadSize) return 0;
+  const size_t before = into.size();
+  const bool had_backlog = !wrapper_->unsent().empty();
+  read_socket(wrapper_->received());
+  wrapper_->shake_hands();
+  wrapper_->decrypt(into);
+  if (!had_backlog) write_socket(wrapper_->unsent());
+  if (wrapper_->has_backlog()) {
+    readiness_.owner().wake();
+  } else if (wrapper_->failed() || wrapper_->received_close_notify() || wire_ended_) {
+    end_input(wrapper_->failed() || wrapper_->inside_record());
+  }
+  return into.size() - before;
+}
+
+size_t Connection::read_socket(Buffer& into) {
+  if (wire_ended_ || !readiness_.readable() || into.size() >= Buffer::kReadSize) return 0;
   const std::span<char> room = into.prepare(Buffer::kReadSize - into.size());
   const size_t count = after_read(::recv(fd(), room.data(), room.size(), MSG_DONTWAIT));
   into.commit(count);
@@ -83,7 +106,7 @@ bool Connection::fill_through_tls() {
   if (tls_->failed() || tls_->received_close_notify()) {
     input_ended_ = true;
     read_failed_ = tls_->failed();
-  } else if (tls_->has_backlog() || (!socket_ended_ && readiness_.readable())) {
+  } else if (tls_->has_backlog() || (!socket_ended_ && may_have_input())) {
     readiness_.owner().wake();
   } else if (socket_ended_) {
     // Many servers close without close_notify. Between records, that counts as a clean end.
@@ -94,6 +117,14 @@ bool Connection::fill_through_tls() {
 }
 
 bool Connection::send(Buffer& from, int flags) {
+  if (!wrapper_) return write_socket(from, flags);
+  wrapper_->encrypt(from);
+  const bool sent = write_socket(wrapper_->unsent(), flags);
+  write_failed_ = write_failed_ || wrapper_->failed();
+  return (write_failed_ && write_socket(from)) || sent;
+}
+
+bool Connection::write_socket(Buffer& from, int flags) {
   const size_t before = from.size();
   while (!from.empty() && !write_failed_ && readiness_.writable()) {
     const std::string_view bytes = from.view();
@@ -140,6 +171,10 @@ void Connection::close_output() {
   if (!tls_) send(out_, MSG_MORE);
   if (tls_ && out_.empty() && !std::exchange(sent_close_notify_, true)) {
     tls_->send_close_notify();
+    flush();
+  }
+  if (wrapper_ && out_.empty() && !std::exchange(closed_wrapper_, true)) {
+    wrapper_->send_close_notify();
     flush();
   }
   if (unsent() == 0 && !std::exchange(output_closed_, true)) ::shutdown(fd(), SHUT_WR);

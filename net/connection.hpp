@@ -32,16 +32,29 @@ class Connection {
   }
   Connection(Connection&&) noexcept = default;
 
+  void replace_permit(std::shared_ptr<const void> permit) { permit_ = std::move(permit); }
   void keep(std::shared_ptr<const void> permit) { second_permit_ = std::move(permit); }
 
   Buffer& in() { return in_; }
   Buffer& out() { return out_; }
-  size_t unsent() const { return out_.size() + (tls_ ? tls_->unsent().size() : 0); }
+  size_t unsent() const {
+    return out_.size() + (tls_ ? tls_->unsent().size() : 0) +
+           (wrapper_ ? wrapper_->unsent().size() : 0);
+  }
+  bool may_have_input() const {
+    return readiness_.readable() || (wrapper_ && wrapper_->has_backlog());
+  }
   bool congested() const { return unsent() >= kCongested; }
   // Nothing has arrived, as far as is known, that in() has not been given and taken.
   bool is_quiet() const {
-    return in_.empty() && !input_ended_ && !readiness_.readable() && !(tls_ && tls_->has_backlog());
+    return in_.empty() && !input_ended_ && !may_have_input() && !(tls_ && tls_->has_backlog());
   }
+
+  // For a new connection to or from a proxy that speaks TLS. All the rest, start_tls() too, happens
+  // inside that, whose handshake fill() moves on. Takes over the session. It cannot be spliced.
+  void wrap_in_tls(SSL* session) { wrapper_ = std::make_unique<TlsStream>(session); }
+  bool is_wrapped() const { return wrapper_ != nullptr; }
+  const TlsStream* wrapper() const { return wrapper_.get(); }
 
   // From here on, in() and out() hold plain text. What they hold now counts as bytes on the wire.
   // Takes over the session.
@@ -86,6 +99,10 @@ class Connection {
     ~Counted() { count.fetch_sub(1, std::memory_order_relaxed); }
   };
 
+  size_t read_socket(Buffer& into);
+  bool write_socket(Buffer& from, int flags = 0);
+  void end_input(bool has_failed);
+  // These two pass through the wrapper.
   size_t receive(Buffer& into);
   bool send(Buffer& from, int flags = 0);
   bool fill_through_tls();
@@ -100,11 +117,14 @@ class Connection {
   Buffer in_;
   Buffer out_;
   std::shared_ptr<TlsStream> tls_;  // shared with an offloaded handshake
-  bool socket_ended_ = false;       // under TLS, there may still be records to decrypt
+  std::unique_ptr<TlsStream> wrapper_;
+  bool wire_ended_ = false;    // the wrapper may still have records to decrypt
+  bool socket_ended_ = false;  // under TLS, there may still be records to decrypt
   bool input_ended_ = false;
   bool read_failed_ = false;
   bool write_failed_ = false;
   bool sent_close_notify_ = false;
+  bool closed_wrapper_ = false;
   bool output_closed_ = false;
 };
 

@@ -22,6 +22,9 @@ bool pass(Connection& from, Connection& to) {
 Relay::Relay(EventLoop& loop, Fd one, Fd other)
     : Task(loop), one_(*this, std::move(one)), other_(*this, std::move(other)) {}
 
+Relay::Relay(EventLoop& loop, Connection&& one, Connection&& other)
+    : Task(loop), one_(*this, std::move(one)), other_(*this, std::move(other)) {}
+
 void Relay::step() {
   const bool there = pass(one_, other_);
   const bool back = pass(other_, one_);

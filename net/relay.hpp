@@ -9,6 +9,7 @@ namespace weir {
 class Relay final : public Task {
  public:
   Relay(EventLoop& loop, Fd one, Fd other);
+  Relay(EventLoop& loop, Connection&& one, Connection&& other);
 
  private:
   void step() override;

@@ -10,7 +10,7 @@ add_library(bundle STATIC ${WEIR_BUNDLE}/src/simdjson/src/simdjson.cpp)
 target_include_directories(bundle PRIVATE ${WEIR_BUNDLE}/src/simdjson/src
                                           ${WEIR_BUNDLE}/src/simdjson/include)
 target_compile_options(bundle PRIVATE -w)
-foreach(name yaml-cpp re2 cares ldns psl idn2 unistring nghttp2 sqlite3 seccomp ssl crypto
+foreach(name yaml-cpp re2 cares ldns psl idn2 unistring nghttp2 sqlite3 hiredis seccomp ssl crypto
              brotlidec brotlicommon zstd lzma bz2 minizip z)
   find_library(archive_${name} NAMES lib${name}.a lib${name}_static.a REQUIRED NO_DEFAULT_PATH
                PATHS ${WEIR_BUNDLE}/usr/lib/${triple})
@@ -24,7 +24,7 @@ foreach(name Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::C
              simdjson::simdjson spdlog::spdlog yaml-cpp doctest::doctest PkgConfig::re2
              PkgConfig::codings PkgConfig::cares PkgConfig::idn2 PkgConfig::ldns PkgConfig::psl
              PkgConfig::nghttp2 PkgConfig::seccomp PkgConfig::sqlite PkgConfig::minizip
-             BZip2::BZip2)
+             PkgConfig::hiredis BZip2::BZip2)
   add_library(${name} INTERFACE IMPORTED)
   target_link_libraries(${name} INTERFACE bundle)
 endforeach()

@@ -209,6 +209,10 @@ Verdict decide(const Policy& policy, const Target& target) {
 Verdict decide_address(const Policy& policy, const Target& target, const Verdict& allowed,
                        const IpAddress& address, const ClosedAddresses& closed) {
   if (auto refusal = refuse_address(policy, allowed.matched, target, address)) return *refusal;
+  // A person was shown a name, and has not borrowed another rule's private_networks for it.
+  if (target.approved && allowed.waived != Reason::allowed) {
+    if (auto refusal = refuse_address(policy, {}, target, address)) return *refusal;
+  }
   if (is_always_closed(address) || closed.contains({address, target.port}))
     return {Reason::private_address, allowed.rule};
   size_t level = 0;

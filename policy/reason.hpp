@@ -29,6 +29,7 @@ enum class Reason : uint8_t {
   remote_tool,
   model_not_allowed,
   quarantined,
+  unknown_client,
 };
 
 // The code that clients, `weir check` and the log show.
@@ -57,6 +58,7 @@ constexpr std::string_view reason_code(Reason reason) {
     case Reason::remote_tool: return "remote_tool";
     case Reason::model_not_allowed: return "model_not_allowed";
     case Reason::quarantined: return "quarantined";
+    case Reason::unknown_client: return "unknown_client";
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include "certs/tls_settings.hpp"
 #include "clients/request_context.hpp"
 #include "dns/resolver.hpp"
+#include "net/connection.hpp"
 #include "net/event_loop.hpp"
 #include "net/pipe_pool.hpp"
 #include "proxy/upstream/pool.hpp"
@@ -14,6 +15,8 @@ struct ProxyContext : RequestEnvironment {
   EventLoop& loop;
   Resolver& resolver;
   const TlsSettings& tls;
+  // Under `serve --clients`. Takes a connection whose next request must say anew who sends it.
+  std::function<void(const Client&, Connection&&)> identify{};
   LeafCache leaves{tls.authority()};
   UpstreamPool pool{};
   PipePool pipes{};

@@ -204,7 +204,7 @@ UpstreamKey Exchange::upstream_key() const {
   if (addressing().secure) transport = needs_http1 ? Transport::tls_http1 : Transport::tls;
   return {client.sandbox.get(),
           client.id,
-          client.source.address,
+          client.own_address(),
           to,
           transport,
           downstream_.is_logged_in ? client.connection : 0};

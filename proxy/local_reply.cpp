@@ -15,6 +15,7 @@ Status status_of(Reason reason) {
     case Reason::bad_request: return {400, "http_request_error"};
     case Reason::over_limit: return {431, "http_request_error"};
     case Reason::log_unavailable: return {503, "proxy_internal_error"};
+    case Reason::unknown_client: return {407, "http_request_denied"};
     case Reason::private_address: return {403, "destination_ip_prohibited"};
     default: return {403, "http_request_denied"};
   }
@@ -29,6 +30,7 @@ LocalReply::LocalReply(const Refusal& refusal, const std::string& sandbox) {
   head.status = refusal.status != 0 ? refusal.status : status.code;
   head.phrase = "weir refused " + subject + ": " + reason;
   head.fields.add("X-Weir-Reason", reason);
+  if (head.status == 407) head.fields.add("Proxy-Authenticate", R"(Basic realm="weir")");
   body = "weir refused " + subject + " (" + reason + "): " + printable(refusal.cause) + ".\n";
   if (refusal.narrowest) {
     body += "To allow it, an admin adds " + flag_advice(*refusal.narrowest, refusal.remedy) + "\n";

@@ -79,7 +79,11 @@ bool Tunnel::deliver(Flow& flow) {
   Buffer& in = flow.from.in();
   uint64_t granted = in.size();
   if (is_metered(flow) && !in.empty()) {
-    const auto refusal = context_->spend(in.size(), Accounts::Terms::as_much_as_fits, &granted);
+    if (context_->draws_for(in.size(), Terms::as_much_as_fits)) {
+      wake();
+      return false;
+    }
+    const auto refusal = context_->spend(in.size(), Terms::as_much_as_fits, &granted);
     if (refusal) context_->note_refusal(*refusal);
     over_budget_ = refusal.has_value();
   }
@@ -108,8 +112,8 @@ void Tunnel::borrow_pipe(Flow& flow) {
 }
 
 void Tunnel::take_more(Flow& flow) {
-  if (flow.from.input_ended() || !flow.from.readiness().readable()) return;
-  const bool splices = flow.is_bulk && !is_metered(flow);
+  if (flow.from.input_ended() || !flow.from.may_have_input()) return;
+  const bool splices = flow.is_bulk && !is_metered(flow) && !client_.is_wrapped();
   if (!flow.pipe && splices) borrow_pipe(flow);
   if (flow.pipe && splices) {
     const size_t most = loop().is_shared() ? Pipe::kCapacity / 4 : Pipe::kCapacity;

@@ -24,7 +24,7 @@ class Tunnel final : public Task {
     size_t in_pipe = 0;
     bool is_bulk = false;
 
-    bool is_empty() const { return in_pipe == 0 && from.in().empty() && to.out().empty(); }
+    bool is_empty() const { return in_pipe == 0 && from.in().empty() && to.unsent() == 0; }
     bool has_ended() const { return to.write_failed() || (from.input_ended() && is_empty()); }
   };
 

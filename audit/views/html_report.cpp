@@ -78,8 +78,8 @@ void write_chart(std::ostream& out, const Timeline& timeline, const Chart& chart
     const double x =
         kLeft + (kWidth * static_cast<double>(time - start) / static_cast<double>(end - start));
     out << "\n<g><title>" << time_text(time) << ": " << bar.allowed << " allowed, " << bar.refused
-        << " refused, " << bar.alerts << " alerts, " << size_in_words(bar.bytes_out)
-        << " out</title>";
+        << " refused, " << bar.alerts << (bar.alerts == 1 ? " alert, " : " alerts, ")
+        << size_in_words(bar.bytes_out) << " out</title>";
     double y = kTop + kHeight;
     for (const auto& [kind, value] :
          {std::pair("allowed", chart.lower(bar)), std::pair("refused", chart.upper(bar))}) {

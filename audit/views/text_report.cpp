@@ -51,8 +51,9 @@ void write_text_report(std::ostream& out, const Summary& summary) {
   for (const auto& [name, sandbox] : sandboxes) {
     out << printable(name) << ", from " << time_text(sandbox->first) << " to "
         << time_text(sandbox->last) << "\n  " << sandbox->allowed.count << " allowed, "
-        << sandbox->refused << " refused, " << sandbox->alerts << " alerts, " << sandbox->lookups
-        << " look-ups; " << size_in_words(sandbox->allowed.bytes_out) << " out, "
+        << sandbox->refused << " refused, " << sandbox->alerts
+        << (sandbox->alerts == 1 ? " alert, " : " alerts, ") << sandbox->lookups << " look-ups; "
+        << size_in_words(sandbox->allowed.bytes_out) << " out, "
         << size_in_words(sandbox->allowed.bytes_in) << " in\n";
     for (const std::string& line : {sandbox->origin, sandbox->marks()}) {
       if (!line.empty()) out << "  " << printable(line) << '\n';

@@ -60,11 +60,11 @@ View view_of_sandbox(const SandboxStatus& sandbox, const LogWindow::Traffic& tra
                      bool has_lease) {
   View view = view_of_sandbox(sandbox.id, traffic);
   const char* state = has_lease ? "running" : "no network";
-  view.update(
-      {{"name", sandbox.name},
-       {"image", sandbox.image},
-       {"state", sandbox.is_quarantined ? "quarantined" : state},
-       {"detail", has_lease ? "up " + span_in_words(sandbox.seconds) : sandbox.complaint}});
+  view.update({{"name", sandbox.name},
+               {"image", sandbox.image},
+               {"state", sandbox.is_quarantined ? "quarantined" : state},
+               {"detail", has_lease ? "started " + span_in_words(sandbox.seconds) + " ago"
+                                    : sandbox.complaint}});
   if (!sandbox.user.empty()) view["user"] = sandbox.user;
   for (const BudgetStatus& budget : sandbox.budgets) view["budgets"].push_back(view_of(budget));
   return view;

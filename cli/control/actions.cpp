@@ -92,7 +92,10 @@ QuarantineResult quarantine_sandbox(Gateways& gateways, const std::string& name,
         gateways.order({.kind = ControlRequest::Kind::quarantine, .sandbox = id, .cause = reason});
     if (!reply.caveat.empty()) caveats.push_back(reply.caveat);
   } else if (!found.sandbox.is_quarantined) {
-    caveats.emplace_back("no gateway serves it now, so this is not in the log");
+    caveats.emplace_back(
+        "no gateway serves it now, so it is only frozen, and this is not in the log; run this "
+        "again if its gateway comes back");
+    result.is_whole = false;
   }
   result.reply = {.outcome = found.sandbox.name + " is in quarantine; weir release " +
                              found.sandbox.name + " undoes that",

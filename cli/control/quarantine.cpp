@@ -2,37 +2,37 @@
 
 #include "cli/commands.hpp"
 #include "cli/control/actions.hpp"
+#include "cli/sandbox_flags.hpp"
 
 namespace weir {
 namespace {
 
-std::string one_sandbox(const std::vector<std::string>& names) {
-  if (names.size() != 1) throw InputError("name one sandbox");
-  return names.front();
-}
+constexpr const char* kNoDefault = "none; it must be named";
 
 }  // namespace
 
 int quarantine_command(CommandLine& line) {
   std::vector<std::string> names;
   std::string reason;
-  line.positionals("SANDBOX", names, "its name or ID");
+  line.positionals("SANDBOX", names, "its name or ID", false);
   line.option("--reason", reason, "TEXT", "Why, for the log");
-  const StateFlag state(line);
+  SandboxFlags flags(line, kNoDefault);
   line.parse();
-  Gateways gateways(state.folder());
-  const QuarantineResult result = quarantine_sandbox(gateways, one_sandbox(names), reason);
+  flags.take(names);
+  Gateways gateways(flags.state().folder());
+  const QuarantineResult result = quarantine_sandbox(gateways, flags.name(), reason);
   print_outcome(result.reply);
   return result.is_whole ? 0 : 1;
 }
 
 int release_command(CommandLine& line) {
   std::vector<std::string> names;
-  line.positionals("SANDBOX", names, "its name or ID");
-  const StateFlag state(line);
+  line.positionals("SANDBOX", names, "its name or ID", false);
+  SandboxFlags flags(line, kNoDefault);
   line.parse();
-  Gateways gateways(state.folder());
-  print_outcome(release_sandbox(gateways, one_sandbox(names)));
+  flags.take(names);
+  Gateways gateways(flags.state().folder());
+  print_outcome(release_sandbox(gateways, flags.name()));
   return 0;
 }
 

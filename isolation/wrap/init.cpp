@@ -125,7 +125,8 @@ void pass_on(int signal, pid_t program) {
 
 void carry_out(char order, pid_t program, bool& is_frozen) {
   if (order == kFreeze || order == kThaw) is_frozen = order == kFreeze;
-  if (!is_frozen || order == SIGKILL) pass_on(order == kThaw ? SIGCONT : order, program);
+  if (order == SIGKILL) is_frozen = false;
+  if (!is_frozen) pass_on(order == kThaw ? SIGCONT : order, program);
 }
 
 }  // namespace
@@ -153,8 +154,11 @@ int run_as_init(int channel) {
   write_files(program);
   const pid_t child = check(::fork(), "start the program");
   if (child == 0) become(program);
+  std::optional<int> status;
   for (bool is_frozen = false;;) {
     for (const char order : std::exchange(unread, {})) carry_out(order, child, is_frozen);
+    // Its files go with this process, and in quarantine they are evidence.
+    if (status && !is_frozen) return *status;
     // Again and again, since a timer that was set beforehand can send SIGCONT.
     if (is_frozen) ::kill(-1, SIGSTOP);
     constexpr int kRefreezeMs = 50;
@@ -165,8 +169,8 @@ int run_as_init(int channel) {
     int how = 0;
     for (pid_t ended = 0; (ended = ::waitpid(-1, &how, WNOHANG | WUNTRACED)) > 0;) {
       if (ended != child) continue;
-      if (!WIFSTOPPED(how)) return shell_status(how);
-      if (is_frozen) continue;
+      if (!WIFSTOPPED(how)) status = shell_status(how);
+      if (is_frozen || status) continue;
       // The user is about to be told that it has stopped, which must then hold of all of it.
       ::kill(-1, SIGSTOP);
       write_all(channel, {&kProgramStopped, 1});

@@ -68,10 +68,12 @@ void Ledger::spend(std::span<const Limit> limits, uint64_t bytes, uint64_t now) 
     if (&*std::ranges::find(limits, limit.account, &Limit::account) != &limit) continue;
     Uploads& uploads = account_in(uploads_, limit.account);
     uploads.ever += bytes;
-    add_line(journal_, 'u', now, std::to_string(bytes), limit.account);
     uploads.in_slices += bytes;
     // With no period, one slice holds it all, in case a reload brings one.
     const uint64_t period = longest_period(limits, limit.account);
+    uploads.has_period = period != 0;
+    if (std::string* journal = journal_for(uploads.has_period))
+      add_line(journal, 'u', now, std::to_string(bytes), limit.account);
     if (uploads.slices.empty() ||
         (period != 0 && now > uploads.slices.back().opened + (period / kSlicesInPeriod))) {
       uploads.slices.push_back({now, now, 0});
@@ -99,8 +101,14 @@ const Limit* Ledger::count_name(std::span<const Limit> limits, std::string_view 
     if (!names.last_used.contains(name) && !has_room(names, limit.budget, now)) return &limit;
   }
   for (const Limit& limit : limits) {
-    uint64_t& last_used = account_in(account_in(names_, limit.account).last_used, name);
-    if (std::exchange(last_used, now) == 0) add_line(journal_, 'n', now, name, limit.account);
+    Names& names = account_in(names_, limit.account);
+    const uint64_t period = longest_period(limits, limit.account);
+    names.has_period = period != 0;
+    // A name that stays in use is written again once in each slice of its period.
+    const uint64_t slice = period == 0 ? UINT64_MAX : period / kSlicesInPeriod;
+    const uint64_t before = std::exchange(account_in(names.last_used, name), now);
+    if (before == 0 || before / slice != now / slice)
+      add_line(journal_for(names.has_period), 'n', now, name, limit.account);
   }
   return nullptr;
 }
@@ -129,17 +137,33 @@ uint64_t Ledger::names_used(const Limit& limit, uint64_t now) const {
 std::string Ledger::snapshot() const {
   std::string lines;
   for (const auto& [account, uploads] : uploads_) {
-    add_line(&lines, 'e', 0, std::to_string(uploads.ever - uploads.in_slices), account);
+    if (only_periods_ && !uploads.has_period) continue;
+    if (!only_periods_)
+      add_line(&lines, 'e', 0, std::to_string(uploads.ever - uploads.in_slices), account);
     for (const Slice& slice : uploads.slices)
       add_line(&lines, 'u', slice.last, std::to_string(slice.bytes), account);
   }
   for (const auto& [account, names] : names_) {
+    if (only_periods_ && !names.has_period) continue;
     for (const auto& [name, time] : names.last_used) add_line(&lines, 'n', time, name, account);
   }
   return lines;
 }
 
-bool Ledger::replay(std::string_view line) {
+void Ledger::forget_the_old(uint64_t now) {
+  constexpr uint64_t kLongestPeriod = 86'400'000;
+  for (auto& [account, uploads] : uploads_) {
+    for (; !uploads.slices.empty() && uploads.slices.front().last + kLongestPeriod < now;
+         uploads.slices.pop_front()) {
+      uploads.in_slices -= uploads.slices.front().bytes;
+    }
+  }
+  for (auto& [account, names] : names_)
+    std::erase_if(names.last_used,
+                  [&](const auto& name) { return name.second + kLongestPeriod < now; });
+}
+
+bool Ledger::replay(std::string_view line, bool only_periods) {
   const std::string_view kind = take_until(line, ' ');
   const auto when = parse_decimal(take_until(line, ' '));
   const std::string_view what = take_until(line, ' ');
@@ -147,6 +171,7 @@ bool Ledger::replay(std::string_view line) {
   if (!when || to_hex(account) != line) return false;
   const uint64_t time = *when;
   if (kind == "n") {
+    names_[account].has_period = only_periods;
     names_[account].last_used[std::string(what)] = time;
     return true;
   }
@@ -154,7 +179,8 @@ bool Ledger::replay(std::string_view line) {
   if (!amount || (kind != "u" && kind != "e")) return false;
   const uint64_t bytes = *amount;
   Uploads& uploads = uploads_[account];
-  uploads.ever += bytes;
+  uploads.has_period = only_periods;
+  if (!only_periods) uploads.ever += bytes;
   if (kind == "e") return true;
   uploads.in_slices += bytes;
   if (uploads.slices.size() < 2 * kSlicesInPeriod) uploads.slices.push_back({time, time, 0});

@@ -39,10 +39,16 @@ class Ledger {
 
   // Lines from which replay() restores as much, or a little more, as has been spent. `journal`
   // grows with each change, until its owner empties it, and is null if nobody wants it.
-  void set_journal(std::string* journal) { journal_ = journal; }
+  // With `only_periods`, what has been spent of budgets that have no period is left out.
+  void set_journal(std::string* journal, bool only_periods = false) {
+    journal_ = journal;
+    only_periods_ = only_periods;
+  }
   std::string snapshot() const;
   // False for what is no such line.
-  [[nodiscard]] bool replay(std::string_view line);
+  [[nodiscard]] bool replay(std::string_view line, bool only_periods = false);
+  // After a replay with `only_periods`: drops what no period reaches back to.
+  void forget_the_old(uint64_t now);
 
  private:
   struct Slice {
@@ -54,17 +60,23 @@ class Ledger {
     uint64_t ever = 0;
     uint64_t in_slices = 0;
     std::deque<Slice> slices;
+    bool has_period = false;
   };
   struct Names {
     StringMap<uint64_t> last_used;
     uint64_t oldest = 0;  // no name was last used before this
+    bool has_period = false;
   };
 
+  std::string* journal_for(bool has_period) const {
+    return has_period || !only_periods_ ? journal_ : nullptr;
+  }
   static bool has_room(Names& names, const Budget& budget, uint64_t now);
 
   StringMap<Uploads> uploads_;
   StringMap<Names> names_;
   std::string* journal_ = nullptr;
+  bool only_periods_ = false;
 };
 
 }  // namespace weir

@@ -143,7 +143,6 @@ bool Suggestion::is_within_a_repository(const Sighting& sighting, const Destinat
 
 std::string Suggestion::narrowed(const std::string& entry) const {
   if (entry != kGithub) return entry;
-  if (repositories_.empty()) return entry + "  # no repository was seen; narrow it with repos:";
   std::vector<std::string> names;
   for (const auto& [name, policy] : repositories_) names.push_back(yaml_text(name));
   return github_for(names);
@@ -268,6 +267,8 @@ std::string Suggestion::text(const KeptPolicy& kept) const {
     // What the run was given is the admin's own choice.
     if (i >= kept.items.size() && reopens_a_distrusted_host(rule)) {
       left_out += "# " + rule + " would allow a host that raised an alert.\n";
+    } else if (rule == kGithub && repositories_.empty()) {
+      left_out += "# GitHub was asked for no repository; add " + github_for({"OWNER/NAME"}) + "\n";
     } else if (rule.starts_with('#')) {
       left_out += rule + "\n";
     } else {

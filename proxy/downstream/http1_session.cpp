@@ -6,11 +6,13 @@
 
 namespace weir {
 
-Http1Session::Http1Session(ProxyContext& proxy, Client client, Fd socket)
+Http1Session::Http1Session(ProxyContext& proxy, Client client, Connection&& connection,
+                           std::optional<Login> login)
     : Task(proxy.loop, client.group()),
       proxy_(proxy),
       client_(std::move(client)),
-      connection_(*this, std::move(socket), client_.permit) {
+      login_(std::move(login)),
+      connection_(*this, std::move(connection)) {
   set_deadline(kKeepAliveLimit);
 }
 
@@ -103,6 +105,11 @@ bool Http1Session::begin_exchange() {
   }
   head_begun_ = false;
   clear_deadline();
+  if (has_another_login()) {
+    proxy_.identify(client_, std::move(connection_));
+    finish();
+    return false;
+  }
   if (equals_ignoring_case(head_.method, "CONNECT")) {
     begin_connect(parsed.used);
     return !finished();
@@ -113,6 +120,12 @@ bool Http1Session::begin_exchange() {
   new_exchange(parsed.used);
   exchange_->start(head_, route_);
   return true;
+}
+
+// Another proxy may send the requests of several clients over one connection.
+bool Http1Session::has_another_login() const {
+  return login_ && (head_.fields.find("proxy-authorization").value_or("") != login_->field ||
+                    loop().now() > login_->until);
 }
 
 void Http1Session::begin_connect(size_t head_size) {

@@ -14,7 +14,14 @@ namespace weir {
 // An HTTP/1 connection from a client. Its requests become exchanges, one after another.
 class Http1Session final : public Task, public Downstream {
  public:
-  Http1Session(ProxyContext& proxy, Client client, Fd socket);
+  // What a connection was identified by, and until when that holds.
+  struct Login {
+    std::string field;
+    Clock::time_point until;
+  };
+
+  Http1Session(ProxyContext& proxy, Client client, Connection&& connection,
+               std::optional<Login> login = std::nullopt);
   Http1Session(Connection&& connection, Route route,
                std::unique_ptr<ConnectionRecord> connection_record);
 
@@ -37,6 +44,7 @@ class Http1Session final : public Task, public Downstream {
   bool yields();
   void watch_time(bool sent);
   bool begin_exchange();
+  bool has_another_login() const;
   void begin_connect(size_t head_size);
   void relay_request_body();
   void new_exchange(size_t head_size);
@@ -46,6 +54,7 @@ class Http1Session final : public Task, public Downstream {
 
   ProxyContext& proxy_;
   Client client_;
+  std::optional<Login> login_;
   Route route_;
   std::unique_ptr<ConnectionRecord> connection_record_;
   Connection connection_;

@@ -35,7 +35,9 @@ ProtocolSniffer::ProtocolSniffer(ProxyContext& proxy, const Client& client, Conn
       client_(*this, std::move(connection)),
       owes_connect_reply_(true),
       // pip and npm send no User-Agent here, and do show the reason phrase of a refused CONNECT.
-      refuses_inside_tls_(client.sandbox->trusts_gateway && connect.fields.find("user-agent")) {
+      // But only a request can be scanned, and that matters more under on_alert.
+      refuses_inside_tls_(client.trusts_gateway() && (connect.fields.find("user-agent") ||
+                                                      context_->policy().quarantines_on_alert())) {
   context_->record().method = "CONNECT";
   context_->record().user_agent = connect.fields.find("user-agent").value_or("");
   trace(client.connection, {"CONNECT to port", destination_.port});
@@ -43,18 +45,22 @@ ProtocolSniffer::ProtocolSniffer(ProxyContext& proxy, const Client& client, Conn
   context_->record().head_is_searched = true;
 }
 
-ProtocolSniffer::ProtocolSniffer(ProxyContext& proxy, const Client& client, Fd captured,
+ProtocolSniffer::ProtocolSniffer(ProxyContext& proxy, const Client& client, Connection&& captured,
                                  Destination destination)
     : Task(proxy.loop, client.group()),
       proxy_(proxy),
       destination_(std::move(destination)),
       context_(std::make_unique<RequestContext>(proxy, client, "tunnel")),
-      client_(*this, std::move(captured), client.permit),
-      refuses_inside_tls_(client.sandbox->trusts_gateway) {}
+      client_(*this, std::move(captured)),
+      refuses_inside_tls_(client.trusts_gateway()) {}
 
 void ProtocolSniffer::step() {
   if (stage_ == Stage::new_arrival && proxy_.recorder.slows(context_->client().id, loop().now())) {
     wake_at_next_tick();
+    return;
+  }
+  if (stage_ == Stage::new_arrival && context_->draws_for(Target::connection(destination_))) {
+    wake();
     return;
   }
   if (stage_ == Stage::new_arrival) admit();
@@ -81,7 +87,7 @@ void ProtocolSniffer::admit() {
   if (cleared_for_tunnel_) refuses_inside_tls_ = false;
   // Only the request can show whether it is one that a quiet rule covers.
   const auto is_quiet = [](const RuleGroup* group) { return group->any_rule()->quiet; };
-  if (refusal_ && refusal_->narrowest && context_->client().sandbox->trusts_gateway &&
+  if (refusal_ && refusal_->narrowest && context_->client().trusts_gateway() &&
       std::ranges::any_of(context_->rules().denied().find(destination_.host, destination_.port),
                           is_quiet)) {
     refuses_inside_tls_ = true;
@@ -101,7 +107,7 @@ void ProtocolSniffer::admit() {
 
 std::optional<Refusal> ProtocolSniffer::judge_tunnel() {
   auto refusal = context_->judge(Target::tunnel(destination_));
-  if (!refusal) refusal = context_->spend(1, Accounts::Terms::only_asking);
+  if (!refusal) refusal = context_->spend(1, Terms::only_asking);
   return refusal || !upstream_ ? refusal : context_->judge_address(upstream_->address);
 }
 

@@ -17,7 +17,8 @@ class ProtocolSniffer final : public Task {
  public:
   ProtocolSniffer(ProxyContext& proxy, const Client& client, Connection&& connection,
                   Destination destination, const RequestHead& connect);
-  ProtocolSniffer(ProxyContext& proxy, const Client& client, Fd captured, Destination destination);
+  ProtocolSniffer(ProxyContext& proxy, const Client& client, Connection&& captured,
+                  Destination destination);
 
  private:
   enum class Stage : uint8_t { new_arrival, dialling, listening, asking };

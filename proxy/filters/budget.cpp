@@ -4,8 +4,6 @@
 
 namespace weir {
 
-using Terms = Accounts::Terms;
-
 size_t BudgetFilter::head_size() const {
   constexpr std::string_view kAround = "  HTTP/1.1\r\nHost: \r\n\r\n";
   constexpr std::string_view kChunked = "Transfer-Encoding: chunked\r\n";
@@ -28,12 +26,14 @@ Step BudgetFilter::on_request_head(RequestContext& context, RequestHead& head) {
   if (!context.is_budgeted()) return Continue();
   // A body that is known not to fit is not begun.
   const uint64_t body = std::min(head.content_length.value_or(0), Budget::kUnlimited / 2);
+  if (context.draws_for(head_size() + body, Terms::only_asking)) return Pause();
   const auto too_much = context.spend(head_size() + body, Terms::only_asking);
   return step_of(too_much ? too_much : context.spend(head_size(), Terms::all_or_nothing));
 }
 
 Step BudgetFilter::on_request_body(RequestContext& context, Buffer& in, Buffer& out,
                                    bool /*last*/) {
+  if (context.draws_for(framed(in.size()), Terms::all_or_nothing)) return Pause();
   if (auto refusal = context.spend(framed(in.size()), Terms::all_or_nothing)) return *refusal;
   return pass(in, out);
 }

@@ -58,15 +58,13 @@ const Secret* HostSecrets::signing_part(std::string_view variable) const {
 void HostSecrets::remember(std::string_view text) const {
   const Client& client = context_->client();
   for (const Secret* secret : secrets_)
-    client.sandbox->accounts.note_issued(client.source.address,
-                                         to_hex(keyed_digest(secret->name, text)));
+    client.accounts().note_issued(client.party(), to_hex(keyed_digest(secret->name, text)));
 }
 
 bool HostSecrets::remembers(std::string_view text) const {
   const Client& client = context_->client();
   return std::ranges::any_of(secrets_, [&](const Secret* secret) {
-    return client.sandbox->accounts.was_issued(client.source.address,
-                                               to_hex(keyed_digest(secret->name, text)));
+    return client.accounts().was_issued(client.party(), to_hex(keyed_digest(secret->name, text)));
   });
 }
 

@@ -9,7 +9,9 @@ Step RulesFilter::on_request_head(RequestContext& context, RequestHead& head) {
     head.framing = Framing::none;
     request_.facts.has_body = false;
   }
-  auto refusal = context.judge(Target::of(request_.addressing.destination, request_.facts));
+  const Target target = Target::of(request_.addressing.destination, request_.facts);
+  if (context.draws_for(target)) return Pause();
+  auto refusal = context.judge(target);
   if (!refusal) return step_of(request_.refusal);
   // Only the end of the stream can show that there is no body after all.
   if (refusal->reason == Reason::body_not_allowed && request_.body_may_be_empty &&

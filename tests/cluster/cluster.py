@@ -111,11 +111,14 @@ class Cluster:
             "--service-account-issuer=https://cluster.test",
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",
+            "--authorization-mode=RBAC",
             "--kubelet-preferred-address-types=InternalIP",
         )
         eventually(lambda: self.try_kubectl("get", "--raw", "/readyz").returncode == 0, 120)
         alone = [f"--kubeconfig={self.config}", "--leader-elect=false"]
-        self._start("kube-controller-manager", *alone, "--flex-volume-plugin-dir=/var/lib/flex")
+        more = ["--flex-volume-plugin-dir=/var/lib/flex"]
+        more.append("--root-ca-file=/var/run/kubernetes/apiserver.crt")
+        self._start("kube-controller-manager", *alone, *more)
         self._start("kube-scheduler", *alone)
 
     def _start_runtime(self, images):
@@ -161,7 +164,8 @@ class Cluster:
 
     def close(self):
         # Through the kubelet, which removes their control groups.
-        self.try_kubectl("delete", "deployments,pods", "--all", "--grace-period=1", "--timeout=90s")
+        everything = ["deployments,statefulsets,pods", "--all", "--all-namespaces"]
+        self.try_kubectl("delete", *everything, "--grace-period=1", "--timeout=90s")
         for process in reversed(self._processes):
             process.kill()
             process.wait()

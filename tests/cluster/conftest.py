@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from cluster import Cluster, write_image
+from deployment import Deployment
 from support.common import ROOT, WEIR, isolate_network, run
 from support.images import write_root
 
@@ -38,10 +39,13 @@ def gateway_image(folder):
 def cluster(request):
     folder = Path(tempfile.mkdtemp(prefix="weir-"))
     probe = {"probe.py": (ROOT / "tests/e2e/support/probe.py").read_bytes()}
-    tools = write_root(folder / "tools.tar", ["curl", "python3"], files=probe)
+    tools = write_root(
+        folder / "tools.tar", ["curl", "python3", "bind9-dnsutils", "redis-server"], files=probe
+    )
     images = [
         gateway_image(folder),
         write_image(folder / "agent.tar", "agent:test", tools),
+        write_image(folder / "redis.tar", "redis:7.2", tools),
         write_image(folder / "pause.tar", "pause:test", tools, Entrypoint=["sleep", "inf"]),
     ]
     with contextlib.closing(Cluster(folder)) as started:
@@ -49,6 +53,13 @@ def cluster(request):
         started.start(images)
         yield started
         if request.session.testsfailed:
-            print(started.kubectl("describe", "pods"))
+            print(started.kubectl("describe", "pods", "--all-namespaces"))
     if not request.session.testsfailed:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def weir(cluster, tmp_path_factory):
+    deployment = Deployment(cluster, tmp_path_factory.mktemp("deployment"))
+    deployment.replicas()
+    return deployment

@@ -57,6 +57,21 @@ def test_a_request_waits_unresolved_and_completes_once_approved(user, origin, re
     ]
 
 
+@pytest.mark.parametrize("way", ["--http1.1", "--http2"])
+def test_an_answer_leaves_other_questions_about_that_host_waiting(user, origin, way):
+    with user.shell(*user.policy(), "--ask") as shell:
+        shell.start(
+            f"for p in a b c; do {STATUS} {way} https://ok.test:{origin.port}/$p & done; wait"
+        )
+        eventually(lambda: len(user.pending()) == 3)
+        asked = [question["id"] for question in user.pending()]
+        for done, question in enumerate(asked, 1):
+            user.weir("approve", question, check=True)
+            eventually(lambda done=done: len(origin.targets) == done)
+            assert [question["id"] for question in user.pending()] == asked[done:]
+        assert shell.output() == "200" * 3
+
+
 def test_repeats_fold_and_once_lets_exactly_one_pass(user, origin):
     url = f"https://ok.test:{origin.port}/"
     with user.shell(*user.policy(), "--ask") as shell:

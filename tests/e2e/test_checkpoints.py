@@ -84,6 +84,18 @@ def test_a_held_checkpoint_shows_that_the_end_was_cut_off(audited):
     assert audited.verify(audited.lines[:-1], "--checkpoint", audited.held).returncode == 1
 
 
+def test_a_held_checkpoint_shows_that_earlier_ones_were_stripped(audited, resolver):
+    """The key's owner takes them out, and lets weir sign what follows as if it were the first."""
+    old = audited.gateway
+    records = [json.loads(line) for line in audited.lines]
+    for record in records:
+        record["weir"].pop("checkpoint", None)
+    old.log.path.write_text("".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records))
+    Serve(old.state.parent, resolver.endpoint, None).close()
+    done = audited.verify_file(old.log.path, "--checkpoint", audited.held)
+    assert (done.returncode, "it was rewritten" in done.stdout) == (1, True)
+
+
 def test_a_log_that_the_keys_owner_wrote_anew_does_not_match_it(audited, resolver):
     old = audited.gateway
     old.log.path.write_text("".join(audited.lines[: audited.ends[2] + 1]))

@@ -90,7 +90,7 @@ def test_ocsf(busy):
 
 def test_report(busy, tmp_path):
     text = busy.weir("report")
-    assert "1 allowed, 4 refused, 1 alerts" in text
+    assert "1 allowed, 4 refused, 1 alert," in text
     assert re.search(r"1 +5\.0 KiB +3\.0 KiB  ok.test", text)
     assert "1  github-token in path, to ok.test: blocked" in text
     assert "2  no.test: host_not_allowed" in text

@@ -49,11 +49,12 @@ class Scene {
     ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data());
     downstream_ = Fd(ends[1]);
     stage.loop.expect_neighbours((manner & 8) != 0);
+    Connection connection(stage.proxy.resolver, Fd(ends[0]), client_.permit);
     if ((manner & 4) != 0) {
-      stage.loop.spawn<ProtocolSniffer>(stage.proxy, client_, Fd(ends[0]),
+      stage.loop.spawn<ProtocolSniffer>(stage.proxy, client_, std::move(connection),
                                         Destination{Host(stage.origin.address), stage.origin.port});
     } else {
-      stage.loop.spawn<Http1Session>(stage.proxy, client_, Fd(ends[0]));
+      stage.loop.spawn<Http1Session>(stage.proxy, client_, std::move(connection));
     }
   }
 

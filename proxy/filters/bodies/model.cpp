@@ -41,13 +41,12 @@ std::string charge_for_fetch(RequestContext& context, const Policy& policy, cons
   const Request request{"GET", url->resource.path, url->resource.query.value_or("")};
   const Verdict verdict = decide(policy, Target::of(to, request));
   const Client& client = context.client();
-  Accounts& accounts = client.sandbox->accounts;
-  const bool fits =
-      accounts.count_name(client.source.address, name_limits(policy, verdict, to.host),
-                          to.host.text()) == nullptr &&
-      accounts.spend(client.source.address, upload_limits(policy, verdict), use.what.size(),
-                     Accounts::Terms::all_or_nothing)
-              .exceeded == nullptr;
+  Accounts& accounts = client.accounts();
+  const bool fits = accounts.count_name(client.party(), name_limits(policy, verdict, to.host),
+                                        to.host.text()) == nullptr &&
+                    accounts.spend(client.party(), upload_limits(policy, verdict), use.what.size(),
+                                   Terms::all_or_nothing)
+                            .exceeded == nullptr;
   return fits ? "" : "fetch a URL on " + to.host.text() + ", whose budget is spent";
 }
 
@@ -105,6 +104,7 @@ Job ModelFilter::judge_json(RequestContext& context, const JsonNode& body) {
       path_says("count_tokens input_tokens *:countTokens moderations cancel"))
     co_return;
   runs_in_background_ = call.runs_in_background;
+  if (meter_.draws_for(rules, estimate_of(call, size))) co_await YieldPoint(context.cpu());
   ++calls_;
   refusal_ = meter_.admit(policy, rules, estimate_of(call, size));
 }

@@ -11,6 +11,7 @@ import pytest
 
 from support.common import Log, isolate_network
 from support.engine import Engine, Launcher
+from support.fleet import Fleet, Redis
 from support.images import write_root
 from support.origins import Authority, TcpOrigin
 from support.packages import Firewall, Shelf
@@ -75,6 +76,16 @@ def serve(tmp_path, resolver, authority, keep):
         return keep(Serve(folder, resolver.endpoint, file, flags, **options or {}))
 
     return start
+
+
+@pytest.fixture
+def fleet(tmp_path, resolver, authority, keep):
+    return Fleet(tmp_path, resolver, authority, keep)
+
+
+@pytest.fixture
+def redis(tmp_path, keep):
+    return keep(Redis(tmp_path))
 
 
 @pytest.fixture(scope="session")

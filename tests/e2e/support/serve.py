@@ -25,19 +25,20 @@ class Serve:
         self.state = folder / "state"
         self.ca = self.state / "ca/certificate.pem"
         self._errors = folder / "stderr"
-        command = [WEIR, "serve", "--listen", f"127.0.0.1:{port}", "--dns", "127.0.0.1:0"]
+        command = [WEIR, "serve", "--listen", f"127.0.0.1:{port}"]
+        command += [] if "--clients" in flags else ["--dns", "127.0.0.1:0"]
         command += ["--resolver", resolver, "--log", self.log.path, "--state", self.state]
         command += ["--policy", policy] if policy else []
         command += flags if "--threads" in flags else ["--threads", "1", *flags]
         with self._errors.open("w") as errors:
             self.process = subprocess.Popen(command, stderr=errors, **options)
         ports = eventually(self._ports)
-        self.port, self.dns_port = int(ports[1]), int(ports[2])
+        self.port, self.dns_port = int(ports[1]), int(ports[2] or 0)
         self.url = f"http://127.0.0.1:{self.port}"
 
     def _ports(self):
         assert self.process.poll() is None, self.errors
-        return re.search(r"proxy on \S+:(\d+), DNS on \S+:(\d+),", self.errors)
+        return re.search(r"proxy on \S+:(\d+)(?:, DNS on \S+:(\d+))?,", self.errors)
 
     @property
     def errors(self):

@@ -1,5 +1,6 @@
 #include "clients/questions.hpp"
 
+#include "clients/synthetic_addresses.hpp"
 #include "tests/unit/support.hpp"
 
 namespace weir {
@@ -37,6 +38,44 @@ TEST_CASE("an approval for once lifts neither a deny rule nor a ceiling, nor ope
   const Verdict approved = verdict_on(to.host);
   CHECK((approved.allowed() && approved.passage == Passage::inspected));
   CHECK_FALSE(decide_address(*policy, Target::connection(to), approved, ip("10.0.0.1")).allowed());
+}
+
+TEST_CASE("an approval for once does not borrow the private networks of another rule") {
+  const auto policy =
+      policy_of("allow: [{host: a.test, methods: [GET], private_networks: [10.0.0.0/8]}]");
+  const Host name = host("a.test");
+  const auto reaches = [&](const char* method, const char* address) {
+    const Request request{method, "/", ""};
+    const Target target{Target::Kind::request, &name, 443, &request, Passage::inspected};
+    return decide_address(*policy, target, decide(*policy, target), ip(address)).allowed();
+  };
+  CHECK(reaches("GET", "10.0.0.1"));
+  CHECK(reaches("POST", "93.184.216.34"));
+  CHECK_FALSE(reaches("POST", "10.0.0.1"));
+}
+
+TEST_CASE("an answer for once passes only a request like the one that was shown") {
+  Questions questions;
+  const PendingQuestion shown{.request = "GET /", .rule = "a.test"};
+  const PendingQuestion other{.request = "GET /?data=*", .rule = "a.test"};
+  const std::string id = questions.ask(shown, 0, 0)->id();
+  const auto folded = questions.ask(other, 0, 0);
+  questions.settle(id, Questions::Answer::once, "admin", 0);
+  CHECK(folded->answer() == Questions::Answer::ask_again);
+  CHECK(questions.ask(other, 1, 0)->answer() == Questions::Answer::awaited);
+  CHECK(questions.ask(shown, 1, 0)->answer() == Questions::Answer::once);
+}
+
+TEST_CASE("names that no rule allows cannot use up the synthetic addresses") {
+  SyntheticAddresses addresses(Network::parse("198.18.0.0/16"));
+  size_t given = 0;
+  for (size_t i = 0; i < 2 * SyntheticAddresses::kMaxStrangers; ++i) {
+    const Host name = host("h" + std::to_string(i) + ".test");
+    if (addresses.has_room_for_stranger(name) && addresses.assign(name)) ++given;
+  }
+  CHECK(given == SyntheticAddresses::kMaxStrangers);
+  CHECK(addresses.has_room_for_stranger(host("h0.test")));
+  CHECK(addresses.assign(host("allowed.test")));
 }
 
 TEST_CASE("questions that are abandoned at once still come no faster than their limit") {

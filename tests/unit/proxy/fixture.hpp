@@ -56,11 +56,13 @@ struct Proxy {
     loop.poll();
   }
 
+  Connection accept(Wire& wire) {
+    return {loop.spawn<Placeholder>(loop), std::move(wire.proxy_end), client.permit};
+  }
+
   void start_tunnel(Wire& to_client, Wire& to_origin) {
-    Task& first_owner = loop.spawn<Placeholder>(loop);
     loop.spawn<Tunnel>(context, std::make_unique<RequestContext>(context, client, "tunnel"),
-                       Connection(first_owner, std::move(to_client.proxy_end)),
-                       Connection(first_owner, std::move(to_origin.proxy_end)));
+                       accept(to_client), accept(to_origin));
   }
 
   // The origin's end of the next connection to it.

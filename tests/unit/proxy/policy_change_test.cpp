@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(Proxy, "a relay that takes no connection holds up only the req
 
   std::array<Wire, 3> wires;
   for (Wire& wire : wires) {
-    loop.spawn<Http1Session>(context, client, std::move(wire.proxy_end));
+    loop.spawn<Http1Session>(context, client, accept(wire));
     write_all(wire.peer.get(), "GET http://" + where + "/ HTTP/1.1\r\nHost: " + where + "\r\n\r\n");
     wait({});
   }

@@ -40,7 +40,7 @@ TEST_CASE_FIXTURE(Proxy, "a tunnel outlasts a model that thinks for an hour, but
 
 TEST_CASE_FIXTURE(Proxy, "a head that trickles in is refused at its time limit") {
   Wire wire;
-  loop.spawn<Http1Session>(context, client, std::move(wire.proxy_end));
+  loop.spawn<Http1Session>(context, client, accept(wire));
   write_all(wire.peer.get(), "GET http://a.test/ HT");
   wait(seconds(20));
   write_all(wire.peer.get(), "T");
@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Proxy, "a tunnel whose client reads nothing is cut") {
 
 TEST_CASE_FIXTURE(Proxy, "a download lasts while its client reads, and is cut when it stops") {
   Wire wire;
-  loop.spawn<Http1Session>(context, client, std::move(wire.proxy_end));
+  loop.spawn<Http1Session>(context, client, accept(wire));
   write_all(wire.peer.get(), get);
   const Fd at_origin = accept_at_origin();
   write_all(at_origin.get(), "HTTP/1.1 200 OK\r\n\r\n");
@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(Proxy, "a download lasts while its client reads, and is cut wh
 
 TEST_CASE_FIXTURE(Proxy, "an HTTP/2 stream whose window stays shut is cut") {
   Wire wire;
-  loop.spawn<ProtocolSniffer>(context, client, std::move(wire.proxy_end),
+  loop.spawn<ProtocolSniffer>(context, client, accept(wire),
                               Destination{Host(origin.address), origin.port});
   Http2Codec peer;
   peer.open(std::make_unique<Http2Stream>(),
@@ -136,7 +136,7 @@ TEST_CASE_FIXTURE(Proxy, "an HTTP/2 stream whose window stays shut is cut") {
 
 TEST_CASE_FIXTURE(Proxy, "an origin that never answers is 504") {
   Wire wire;
-  loop.spawn<Http1Session>(context, client, std::move(wire.proxy_end));
+  loop.spawn<Http1Session>(context, client, accept(wire));
   write_all(wire.peer.get(), get);
   const Fd at_origin = accept_at_origin();
   wait(minutes(119));
@@ -147,7 +147,7 @@ TEST_CASE_FIXTURE(Proxy, "an origin that never answers is 504") {
 
 TEST_CASE_FIXTURE(Proxy, "a request whose client has closed waits half an hour at most") {
   Wire wire;
-  loop.spawn<Http1Session>(context, client, std::move(wire.proxy_end));
+  loop.spawn<Http1Session>(context, client, accept(wire));
   write_all(wire.peer.get(), get);
   const Fd at_origin = accept_at_origin();
   ::shutdown(wire.peer.get(), SHUT_WR);
@@ -159,7 +159,7 @@ TEST_CASE_FIXTURE(Proxy, "a request whose client has closed waits half an hour a
 
 TEST_CASE_FIXTURE(Proxy, "an origin that stalls in a body is cut short, and not ended") {
   Wire wire;
-  loop.spawn<Http1Session>(context, client, std::move(wire.proxy_end));
+  loop.spawn<Http1Session>(context, client, accept(wire));
   write_all(wire.peer.get(), get);
   const Fd at_origin = accept_at_origin();
   write_all(at_origin.get(), "HTTP/1.1 200 OK\r\n\r\npart");
@@ -174,10 +174,10 @@ TEST_CASE_FIXTURE(Proxy, "connections that say nothing are closed, each at its l
   Wire captured;
   Wire dns;
   const DnsContext dns_context{{recorder, limiter, loop, closed}, loop, context.resolver};
-  loop.spawn<Http1Session>(context, client, std::move(proxy.proxy_end));
-  loop.spawn<ProtocolSniffer>(context, client, std::move(captured.proxy_end),
+  loop.spawn<Http1Session>(context, client, accept(proxy));
+  loop.spawn<ProtocolSniffer>(context, client, accept(captured),
                               Destination{Host(origin.address), origin.port});
-  loop.spawn<TcpDnsSession>(dns_context, client, std::move(dns.proxy_end));
+  loop.spawn<TcpDnsSession>(dns_context, client, accept(dns));
   wait(seconds(25));
   CHECK((proxy.heard() + captured.heard() + dns.heard()).empty());
   wait(seconds(6));

@@ -1,4 +1,4 @@
-#include "cli/policy_watch.hpp"
+#include "cli/serving/policy_watch.hpp"
 
 #include <sys/stat.h>
 
@@ -30,6 +30,10 @@ void PolicyWatch::follow(const std::vector<PolicySource>& sources) {
       if (const auto file = file_of_secret(from, source.folder)) files.push_back(*file);
     }
   }
+  follow_files(std::move(files));
+}
+
+void PolicyWatch::follow_files(std::vector<std::string> files) {
   for (const std::string& file : files) {
     if (std::error_code gone; std::filesystem::is_other(file, gone))
       throw InputError("--watch: " + quote(file) + " is not a plain file");

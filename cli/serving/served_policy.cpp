@@ -1,4 +1,4 @@
-#include "cli/served_policy.hpp"
+#include "cli/serving/served_policy.hpp"
 
 #include <csignal>
 

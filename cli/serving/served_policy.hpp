@@ -3,8 +3,8 @@
 #include <mutex>
 #include <thread>
 
-#include "cli/policy_watch.hpp"
 #include "cli/secrets/secret_keeper.hpp"
+#include "cli/serving/policy_watch.hpp"
 #include "cli/shared_flags.hpp"
 
 namespace weir {

@@ -13,6 +13,7 @@ class PolicyWatch {
  public:
   // Throws InputError for a file that cannot be read twice, such as a pipe.
   void follow(const std::vector<PolicySource>& sources);
+  void follow_files(std::vector<std::string> files);
 
   // True once the files differ from when it was last true, and have stayed the same since the call
   // before: a file that is being written must not be loaded. It is also true once at the start,
