@@ -13,6 +13,7 @@ from pathlib import Path
 import peers
 import workloads
 from console import compare_console
+from fleet import size_a_fleet
 from launches import compare_launches
 from neighbours import compare_neighbours
 from stage import BULK_BYTES, LOAD_CORE, RAW, Stage
@@ -21,15 +22,16 @@ from support.wire import Client
 
 PER_GIB = workloads.GIB / BULK_BYTES
 IDLE_TUNNELS = 5000
-# Each with its workload, how many of its requests make a unit, and who else does it.
+# Each with its workload, how many of its requests make a unit, and who does it.
 WORK = {
-    "plain HTTP, 1 KiB": (workloads.plain_http, 1, "squid nginx weir_with_two_threads"),
-    "tunnel set-up": (workloads.tunnel_set_up, 1, "squid haproxy"),
-    "bulk through a tunnel, per GiB": (workloads.tunnel_bulk, PER_GIB, "squid haproxy_for_bulk"),
-    "inspected HTTPS, 1 KiB": (workloads.inspected, 1, "squid haproxy"),
-    "new inspected connections": (workloads.inspected_set_up, 1, "squid haproxy"),
-    "inspected bulk, per GiB": (workloads.inspected_bulk, PER_GIB, "squid haproxy_for_bulk"),
-    "logged DNS answers": (workloads.dns, 1, "dnsmasq dnsdist"),
+    "plain HTTP, 1 KiB": (workloads.plain_http, 1, "weir squid nginx weir_with_two_threads"),
+    "a budgeted request": (workloads.plain_http, 1, "weir_with_a_budget weir_with_the_ledger"),
+    "tunnel set-up": (workloads.tunnel_set_up, 1, "weir squid haproxy"),
+    "bulk through a tunnel, per GiB": (workloads.tunnel_bulk, PER_GIB, "weir squid haproxy_for_bulk"),
+    "inspected HTTPS, 1 KiB": (workloads.inspected, 1, "weir squid haproxy"),
+    "new inspected connections": (workloads.inspected_set_up, 1, "weir squid haproxy"),
+    "inspected bulk, per GiB": (workloads.inspected_bulk, PER_GIB, "weir squid haproxy_for_bulk"),
+    "logged DNS answers": (workloads.dns, 1, "weir dnsmasq dnsdist"),
 }
 
 
@@ -55,7 +57,7 @@ def compare_work(stage, options):
     if chosen:
         print("| work | who | CPU | a second | p50 | p99 | CPU over weir's |\n|" + "---|" * 7)
     for title, (workload, unit, others) in chosen.items():
-        names = ["weir", *(["other_weir"] if options.against else others.split())]
+        names = ["weir", "other_weir"] if options.against else others.split()
         rounds = [
             [measure(stage, name, workload, options.seconds) for name in names]
             for _ in range(options.rounds)
@@ -66,7 +68,7 @@ def compare_work(stage, options):
             # Within each round, since the machine's speed drifts from one to the next.
             ratio = statistics.median(each[index][0] / each[0][0] for each in rounds)
             cells = [
-                title if name == "weir" else "",
+                title if index == 0 else "",
                 name.removesuffix("_for_bulk").replace("_", " "),
             ]
             cells += [
@@ -120,7 +122,7 @@ def main():
     parser.add_argument(
         "--only",
         default="",
-        help="a part of a row's name, neighbours[:PART], memory, rules, console or launches",
+        help="a part of a row's name, neighbours[:PART], memory, rules, console, fleet or launches",
     )
     parser.add_argument("--against", help="another weir binary, in place of the peers")
     options = parser.parse_args()
@@ -143,6 +145,7 @@ def main():
         if "neighbours".startswith(options.only.partition(":")[0]):
             compare_neighbours(stage, options.only.partition(":")[2])
         others = {"memory": compare_memory, "rules": compare_rules, "console": compare_console}
+        others["fleet"] = size_a_fleet
         for name, compare in others.items():
             if options.only in ("", name):
                 compare(stage)

@@ -1,7 +1,6 @@
 """weir and its peers, each with one worker, 100 allowed domains, no cache of pages, and a log."""
 
 import contextlib
-import json
 import re
 import tempfile
 import time
@@ -10,6 +9,8 @@ from pathlib import Path
 
 from stage import DOMAINS, LOAD_CORE, NGINX_START, PLAIN, PROXY_CORE, RAW, SECURE, UNOPENED, running
 from support.common import WEIR
+from support.fleet import Redis
+from support.serve import write_policy
 
 DNS_PORT = 5300
 
@@ -112,8 +113,10 @@ class Proxy:
     # Some peers lose the end of their buffer when they stop, or drop lines under load.
     keeps_every_record: bool = False
 
+    helpers: tuple = ()  # other processes whose CPU counts
+
     def cpu_seconds(self):
-        threads = Path(f"/proc/{self.pid}/task").iterdir()
+        threads = [t for pid in (self.pid, *self.helpers) for t in Path(f"/proc/{pid}/task").iterdir()]
         return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
     def start_counting(self):
@@ -145,15 +148,17 @@ def written(path, text, stage, **values):
 
 
 @contextlib.contextmanager
-def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=()):
+def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=(), flags=(), **keys):
     folder = new_folder(stage)
     allow = [PLAIN, SECURE, {"host": UNOPENED, "inspect": False}, {"host": RAW, "protocol": "tcp"}]
     allow += more_rules
     allow += [f"site{number}.example" for number in range(rules - len(allow))]
-    (folder / "policy").write_text(json.dumps({"allow": allow, "private_networks": "127.0.0.2"}))
-    command = [*wrapper, binary, "serve", "--policy", folder / "policy", "--log", folder / "log"]
+    write_policy(folder / "policy", allow, private_networks="127.0.0.2", **keys)
+    command = [*wrapper, binary, "serve", "--log", folder / "log", *flags]
+    command += [] if "--clients" in flags else ["--policy", folder / "policy"]
+    command += [] if "--clients" in flags else ["--dns", f"127.0.0.1:{DNS_PORT}"]
     command += ["--threads", threads, "--resolver", "127.0.0.53:53", "--state", folder / "state"]
-    command += ["--dns", f"127.0.0.1:{DNS_PORT}", "--upstream-ca", stage.authority.path]
+    command += ["--upstream-ca", stage.authority.path]
     cores = PROXY_CORE if threads == 1 else f"{PROXY_CORE},{LOAD_CORE}"
     with running(cores, "127.0.0.1", 3128, *command) as process:
         roots = folder / "state/ca/certificate.pem"
@@ -162,6 +167,20 @@ def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=()):
 
 def other_weir(stage):
     return weir(stage, binary=stage.other_weir)
+
+
+def weir_with_a_budget(stage):
+    return weir(stage, upload_budget="10GB")
+
+
+@contextlib.contextmanager
+def weir_with_the_ledger(stage):
+    with (
+        contextlib.closing(Redis(stage.folder)) as redis,
+        weir(stage, flags=["--ledger", redis.url], upload_budget="10GB") as proxy,
+    ):
+        proxy.helpers = [redis.process.pid]
+        yield proxy
 
 
 def weir_with_two_threads(stage):

@@ -68,7 +68,7 @@ def test_each_client_has_its_own_policy_secrets_and_name(fleet, certificate, kee
     gateway.log.one({"weir.client": "a", "event.reason": "host_not_allowed"})
     gateway.log.expect({"weir.client": "b", "url.path": "/b"}, 2)
     shown = run(WEIR, "logs", "--log", gateway.log.path, "--sandbox", "b").stdout
-    assert ("/b" in shown, "/a" in shown) == (True, False)
+    assert (f"{origin.port}/b" in shown, f"{origin.port}/a" in shown) == (True, False)
 
 
 def test_an_unknown_client_gets_407_and_no_token_goes_anywhere(teams, origin, resolver):
