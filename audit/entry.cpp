@@ -82,8 +82,9 @@ void read_parties(const Element& record, Entry& entry) {
   entry.container_name = text(container["name"]);
   entry.container_id = text(container["id"]);
   // The views show a client of `serve` as a sandbox, and each of its pods as a run of it.
-  if (entry.container_name.empty()) {
-    entry.container_name = text(record["weir"]["client"]);
+  if (const auto client = text(record["weir"]["client"]);
+      entry.container_name.empty() && !client.empty()) {
+    entry.container_name = client;
     entry.container_id = text(record["orchestrator"]["resource"]["id"]);
   }
   const Element source = record["source"];

@@ -52,7 +52,9 @@ class Draft {
     const bool lacked = lacked_a_rule(entry) || passed_by_a_person(entry);
     if (lacked) suggestion_.add(sighting_of(entry));
     const auto found = runs_.find(entry.container_id);
-    if (found == runs_.end()) return;
+    // The log does not say which of several policies a client of --clients has.
+    if (found == runs_.end() || (entry.container_id.empty() && !entry.container_name.empty()))
+      return;
     Run& run = found->second;
     run.counts = run.counts || lacked || run.policy.report_only;
     // So that the preset can be narrowed to them.

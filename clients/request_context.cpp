@@ -97,11 +97,10 @@ std::optional<Refusal> RequestContext::spend_on_url() {
   if (request == nullptr &&
       (target_.kind != Target::Kind::lookup || client_.has_synthetic_addresses()))
     return std::nullopt;
-  const size_t size = host_->text().size() +
-                      (request != nullptr ? request->path.size() + request->query.size() : 0);
   const std::vector<Limit> limits = url_limits(verdict_);
-  const Limit* full =
-      client_.accounts().spend(client_.party(), limits, size, Terms::all_or_nothing).exceeded;
+  const Limit* full = client_.accounts()
+                          .spend(client_.party(), limits, url_size(target_), Terms::all_or_nothing)
+                          .exceeded;
   if (full == nullptr) return std::nullopt;
   Refusal refusal = over_budget(*full, "this would go past its upload_budget of " +
                                            full->budget.size_text() + " for names and URLs");

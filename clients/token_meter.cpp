@@ -21,7 +21,7 @@ std::vector<Limit> token_limits(const RuleList& rules) {
 bool TokenMeter::draws_for(const RuleList& rules, Estimate estimate) {
   const Client& client = context_.client();
   SharedBudgets* shared = client.accounts().shared();
-  return shared != nullptr && LedgerWait().begin(context_.cpu(), [&] {
+  return shared != nullptr && ledger_wait_.begin(context_.cpu(), [&] {
     return shared->before_reserving(client.party(), token_limits(rules), sum_of(estimate));
   });
 }

@@ -43,6 +43,7 @@ class TokenMeter {
   void charge(Estimate total, bool releases);
 
   RequestContext& context_;
+  LedgerWait ledger_wait_;
   // The cheapest first. A reply does not say which call it ends, and so the dearest is left.
   std::list<Call> calls_;
   Estimate counted_;

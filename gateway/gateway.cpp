@@ -54,7 +54,9 @@ Gateway::Gateway(GatewayOptions options)
   if (options_.policy) load_advisories(*options_.policy);
   advisories_.keep_fresh();
   if (options_.threads == 0) options_.threads = usable_cores();
+  const Endpoint asked_for = options_.proxy;
   std::vector<std::vector<Listening>> sockets = bind_sockets();
+  budgets_.open_journal(asked_for);
   if (const LogFile::Tail& tail = log_.earlier_tail(); tail.sequence != 0 && !tail.was_a_stop) {
     note(life_cycle_event("unclean-stop",
                           "the last gateway did not stop cleanly, so records after " +

@@ -71,7 +71,9 @@ void Gateway::warn_if_forgetful() const {
     });
   };
   if (std::ranges::any_of(policies, has_a_period))
-    warn("the state folder cannot be written, so a restart refills the budgets; see --ledger");
+    warn(
+        "there is no journal in the state folder for this gateway, so a restart refills the "
+        "budgets; see --ledger");
 }
 
 std::string describe(const Roster& roster) {

@@ -32,4 +32,11 @@ struct BudgetInForce {
 // Of the policy and its ceilings, whatever the target.
 std::vector<BudgetInForce> budgets_of(const Policy& policy);
 
+// What the name and the URL cost of those.
+inline size_t url_size(const Target& target) {
+  const Request* request = target.request;
+  return target.host->text().size() +
+         (request != nullptr ? request->path.size() + request->query.size() : 0);
+}
+
 }  // namespace weir

@@ -23,7 +23,7 @@ std::optional<LedgerAddress> LedgerFlags::address() const {
   const std::string url =
       url_->starts_with("env:") ? environment(url_->substr(4)).value_or("") : *url_;
   // An unset shell variable must not quietly give each replica budgets of its own.
-  if (url.empty()) throw InputError("--ledger is empty");
+  if (url.empty()) throw InputError("--ledger " + quote(*url_) + " is empty");
   LedgerAddress address = parse_flag("--ledger", std::string(trim(url)), LedgerAddress::parse);
   if (roots_ && !address.uses_tls) throw InputError("--ledger-ca needs a rediss:// ledger");
   if (address.uses_tls)

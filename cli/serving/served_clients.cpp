@@ -26,17 +26,8 @@ ServedClients::ServedClients(std::string file, const PolicyFlags& flags, const C
     throw InputError("with --clients, each client's rules and secrets are in its own policy file");
   if (watches_) watch_.follow_files({file_});
   load_entries(read_file(file_, kMaxClientsFileMib));
-}
-
-void ServedClients::load_entries(const std::string& text) {
-  Roster entries = parse_roster(file_, text);
-  std::map<std::string, std::shared_ptr<Served>> policies;
-  for (ClientEntry& entry : entries) {
-    // Links are not followed, since those of a ConfigMap change with each update.
-    entry.policy_file = std::filesystem::path(entry.policy_file).lexically_normal();
-    std::shared_ptr<Served>& served = policies[entry.policy_file];
-    if (const auto known = policies_.find(entry.policy_file); known != policies_.end())
-      served = known->second;
+  for (const ClientEntry& entry : entries_) {
+    std::shared_ptr<Served>& served = policies_.at(entry.policy_file).served;
     try {
       if (!served) served = std::make_shared<Served>(*this, entry.policy_file);
     } catch (const InputError& error) {
@@ -44,15 +35,25 @@ void ServedClients::load_entries(const std::string& text) {
                        ": " + error.what());
     }
   }
-  entries_ = std::move(entries);
-  policies_ = std::move(policies);
+}
+
+void ServedClients::load_entries(const std::string& text) {
+  entries_ = parse_roster(file_, text);
   text_ = text;
+  auto known = std::exchange(policies_, {});
+  for (ClientEntry& entry : entries_) {
+    // Links are not followed, since those of a ConfigMap change with each update.
+    entry.policy_file = std::filesystem::path(entry.policy_file).lexically_normal();
+    policies_.try_emplace(entry.policy_file, known[entry.policy_file]);
+  }
 }
 
 std::shared_ptr<const Roster> ServedClients::roster() const {
   auto roster = std::make_shared<Roster>(entries_);
-  for (ClientEntry& entry : *roster)
-    entry.policy = policies_.at(entry.policy_file)->policy.policy();
+  for (ClientEntry& entry : *roster) {
+    const std::shared_ptr<Served>& served = policies_.at(entry.policy_file).served;
+    entry.policy = served ? served->policy.policy() : nothing_;
+  }
   return roster;
 }
 
@@ -73,22 +74,36 @@ bool ServedClients::reload_entries(bool is_forced, std::vector<Record>& failures
   }
 }
 
-std::shared_ptr<const Roster> ServedClients::reload(bool is_forced, std::vector<Record>& failures) {
-  const auto before = policies_;
-  bool has_changed = reload_entries(is_forced, failures);
-  for (const auto& [file, served] : policies_) {
-    if (!before.contains(file)) continue;
-    std::vector<std::string> complaints;
+bool ServedClients::reload_policy(const std::string& file, Slot& slot, bool is_forced,
+                                  std::vector<Record>& failures) const {
+  if (!slot.served) {
     try {
-      has_changed = served->policy.take_refreshed(complaints) || has_changed;
-      if (is_forced || served->policy.has_changed())
-        has_changed = served->policy.reload(!is_forced) || has_changed;
+      if (is_forced || watches_) slot.served = std::make_shared<Served>(*this, file);
     } catch (const InputError& error) {
-      failures.push_back(life_cycle_event("policy-rejected", error.what()));
+      if (std::exchange(slot.last_error, error.what()) != error.what() || is_forced)
+        failures.push_back(life_cycle_event("policy-rejected", error.what()));
     }
-    for (std::string& complaint : complaints)
-      failures.push_back(life_cycle_event("secret-refresh-failed", std::move(complaint)));
+    return slot.served != nullptr;
   }
+  ServedPolicy& policy = slot.served->policy;
+  std::vector<std::string> complaints;
+  bool has_changed = false;
+  const bool is_due = is_forced || policy.has_changed();
+  try {
+    has_changed = policy.take_refreshed(complaints) != nullptr;
+    if (is_due) has_changed = policy.reload(!is_forced) || has_changed;
+  } catch (const InputError& error) {
+    failures.push_back(life_cycle_event("policy-rejected", error.what()));
+  }
+  for (std::string& complaint : complaints)
+    failures.push_back(life_cycle_event("secret-refresh-failed", std::move(complaint)));
+  return (is_due && policy.follow_ceiling()) || has_changed;
+}
+
+std::shared_ptr<const Roster> ServedClients::reload(bool is_forced, std::vector<Record>& failures) {
+  bool has_changed = reload_entries(is_forced, failures);
+  for (auto& [file, slot] : policies_)
+    has_changed = reload_policy(file, slot, is_forced, failures) || has_changed;
   return has_changed ? roster() : nullptr;
 }
 

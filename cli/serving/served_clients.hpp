@@ -27,7 +27,15 @@ class ServedClients {
     ServedPolicy policy;
   };
 
+  // A policy that has never loaded is null, and allows nothing.
+  struct Slot {
+    std::shared_ptr<Served> served{};
+    std::string last_error{};
+  };
+
   void load_entries(const std::string& text);
+  bool reload_policy(const std::string& file, Slot& slot, bool is_forced,
+                     std::vector<Record>& failures) const;
   bool reload_entries(bool is_forced, std::vector<Record>& failures);
 
   std::string file_;
@@ -39,7 +47,8 @@ class ServedClients {
   std::string text_;
   std::string last_error_;
   Roster entries_;
-  std::map<std::string, std::shared_ptr<Served>> policies_;  // by file
+  std::shared_ptr<const Policy> nothing_ = std::make_shared<const Policy>(PolicyDraft());
+  std::map<std::string, Slot> policies_;  // by file
 };
 
 }  // namespace weir

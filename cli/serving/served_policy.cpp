@@ -8,6 +8,13 @@
 #include "policy/loading/secrets.hpp"
 
 namespace weir {
+namespace {
+
+std::string digests_of(const Policy* ceiling) {
+  return ceiling == nullptr ? "" : ceiling->outline().digest + digests_of(ceiling->ceiling());
+}
+
+}  // namespace
 
 ServedPolicy::ServedPolicy(const PolicyFlags& flags, const CeilingFlag& ceiling,
                            const StateFlag& state, bool watches)
@@ -59,6 +66,7 @@ bool ServedPolicy::load(bool only_if_changed) {
   state_.warn_of_failed_tests(*loaded.policy);
   source_ = std::move(loaded.source);
   ceiling_ = above.policy;
+  ceiling_files_ = digests_of(ceiling_.get());
   policy_ = loaded.policy;
   return true;
 }
@@ -73,6 +81,25 @@ std::shared_ptr<const Policy> ServedPolicy::reload(bool only_if_changed) {
     if (only_if_changed && last_error_ == error_before) return nullptr;
     throw;
   }
+}
+
+bool ServedPolicy::follow_ceiling() {
+  std::shared_ptr<const Policy> above;
+  try {
+    above = ceiling_flag_.load().policy;
+  } catch (const InputError&) {
+    return false;
+  }
+  const std::string files = digests_of(above.get());
+  if (std::exchange(ceiling_files_, files) == files) return false;
+  ceiling_ = std::move(above);
+  files_in_force_.clear();
+  try {
+    policy_ = load_policy(source_, ceiling_);
+  } catch (const InputError&) {
+    policy_ = load_policy(source_ = {}, ceiling_);
+  }
+  return true;
 }
 
 std::shared_ptr<const Policy> ServedPolicy::take_refreshed(std::vector<std::string>& complaints) {

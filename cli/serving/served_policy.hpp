@@ -20,6 +20,9 @@ class ServedPolicy {
   bool has_changed() { return watch_.has_news(); }
   // Reads the files again. Null if there is nothing new to say. Throws InputError.
   std::shared_ptr<const Policy> reload(bool only_if_changed);
+  // After a reload that failed: puts the last good files under the present ceiling. If they do not
+  // load there, nothing is allowed. False if the ceiling is as it was, or does not load itself.
+  bool follow_ceiling();
   // What the commands have brought since the last call: a policy with their new values, or null;
   // and how they have failed.
   std::shared_ptr<const Policy> take_refreshed(std::vector<std::string>& complaints);
@@ -35,6 +38,7 @@ class ServedPolicy {
   std::string files_in_force_;
   std::string last_error_;
   PolicySource source_;
+  std::string ceiling_files_;
   std::shared_ptr<const Policy> ceiling_;
   std::shared_ptr<const Policy> policy_;
   std::optional<SecretKeeper> keeper_;

@@ -8,20 +8,22 @@ SharedBudgets::Errand LedgerWait::errand_for(const Client& client, const Target&
   if (!verdict.allowed()) return {};
   SharedBudgets& shared = *client.accounts().shared();
   const Host& host = *target.host;
-  auto for_name =
-      shared.before_counting(client.party(), name_limits(*policy, verdict, host), host.text());
+  const Party party = client.party();
+  // One at a time, since the caller asks again.
+  if (auto errand = shared.before_counting(party, name_limits(*policy, verdict, host), host.text()))
+    return errand;
+  if (verdict.is_by_web()) {
+    if (auto errand = shared.before_spending(party, url_limits(verdict), url_size(target),
+                                             Terms::all_or_nothing)) {
+      return errand;
+    }
+  }
   // A tunnel is opened only while something is left to send.
   if (target.kind == Target::Kind::request || target.kind == Target::Kind::lookup ||
       verdict.passage == Passage::inspected) {
-    return for_name;
+    return {};
   }
-  auto for_bytes = shared.before_spending(client.party(), upload_limits(*policy, verdict), 1,
-                                          Terms::only_asking);
-  if (!for_name || !for_bytes) return for_name ? for_name : for_bytes;
-  return [for_name = std::move(for_name), for_bytes = std::move(for_bytes)] {
-    for_name();
-    for_bytes();
-  };
+  return shared.before_spending(party, upload_limits(*policy, verdict), 1, Terms::only_asking);
 }
 
 }  // namespace weir

@@ -13,11 +13,12 @@ class LedgerWait {
   // True if the caller must yield, and then call again. `plan` gives a SharedBudgets::Errand.
   template <class Plan>
   bool begin(CpuAllowance& cpu, Plan plan) {
-    if (std::exchange(has_waited_, false) || !cpu.wants_offload()) return false;
-    SharedBudgets::Errand errand = plan();
-    has_waited_ = errand != nullptr;
-    if (has_waited_) cpu.offload(std::move(errand));
-    return has_waited_;
+    // Another request of the client may use up a block before the one that drew it does.
+    constexpr uint8_t kMaxWaits = 32;
+    SharedBudgets::Errand errand = waits_ < kMaxWaits && cpu.wants_offload() ? plan() : nullptr;
+    waits_ = errand ? waits_ + 1 : 0;
+    if (errand) cpu.offload(std::move(errand));
+    return waits_ > 0;
   }
 
   // For what judging the target will ask of the budgets.
@@ -29,7 +30,7 @@ class LedgerWait {
  private:
   static SharedBudgets::Errand errand_for(const Client& client, const Target& target);
 
-  bool has_waited_ = false;
+  uint8_t waits_ = 0;
 };
 
 }  // namespace weir

@@ -134,12 +134,16 @@ std::vector<LedgerStore::Drawn> SharedBudgets::send(Lock& lock,
                                                     const std::vector<std::string>& keys,
                                                     const std::vector<LedgerStore::Draw>& draws) {
   lock.unlock();
+  const Time start = steady_clock::now();
   auto drawn = store_->draw(draws);
+  const auto waited = std::chrono::ceil<milliseconds>(steady_clock::now() - start);
   lock.lock();
+  last_wait_ms_ = static_cast<uint64_t>(waited.count());
   // A purse may have been dropped meanwhile.
   for (size_t i = 0; i < keys.size(); ++i) {
     const LedgerStore::Draw& asked = draws[i];
-    const LedgerStore::Draw terms{asked.account, asked.budgets, asked.is_a_pods, asked.lease_ms};
+    const LedgerStore::Draw terms{asked.account, asked.budgets, asked.is_a_pods,
+                                  lease_for(asked.budgets)};
     Purse& purse = purses_.try_emplace(keys[i], Purse{terms}).first->second;
     // It may have been made. To charge twice is safe, and to refund twice is not.
     if (!drawn) purse.debt += asked.debt;
@@ -156,6 +160,8 @@ void SharedBudgets::draw(Lock& lock, const std::vector<std::string>& keys, const
     if (purse == purses_.end() || !must_draw(purse->second, need, asked_at)) continue;
     asked.push_back(key);
     LedgerStore::Draw& draw = draws.emplace_back(purse->second.hand_in(Time::max()));
+    // A block must outlast the wait for it.
+    draw.lease_ms = std::max(draw.lease_ms, 3 * last_wait_ms_);
     draw.least = need.least;
     draw.wanted = need.wanted;
     draw.may_overdraw = need.kind == Need::Kind::tokens;
@@ -307,6 +313,7 @@ void SharedBudgets::hand_back(bool everything) {
   for (bool has_more = true; has_more && store_->is_usable();) {
     Lock lock(mutex_);
     const Time now = steady_clock::now();
+    if (!everything && now < next_sweep_) return;
     const Time before = everything ? Time::max() : now;
     std::vector<std::string> keys;
     std::vector<LedgerStore::Draw> draws;
@@ -326,6 +333,8 @@ void SharedBudgets::hand_back(bool everything) {
       if (draws.size() == kMaxDrawsAtOnce) break;
     }
     has_more = !draws.empty() && send(lock, keys, draws).size() == kMaxDrawsAtOnce;
+    // A sweep holds the lock, so it takes no more than a small part of the time.
+    if (!has_more) next_sweep_ = now + (purses_.size() * std::chrono::microseconds(100));
   }
 }
 

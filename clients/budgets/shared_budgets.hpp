@@ -96,6 +96,8 @@ class SharedBudgets {
   std::shared_ptr<LedgerStore> store_;
   std::mutex mutex_;
   StringMap<Purse> purses_;
+  Time next_sweep_;
+  uint64_t last_wait_ms_ = 0;
   std::string key_;  // of the purse that was last looked for
 };
 

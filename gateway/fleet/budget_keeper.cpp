@@ -17,9 +17,9 @@ BudgetKeeper::BudgetKeeper(const BudgetOptions& options) {
   const bool can_write = !options.state_folder.empty() &&
                          (::mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST) &&
                          ::access(folder.c_str(), W_OK) == 0;
+  if (can_write) folder_ = folder;
   if (!options.ledger) {
     accounts_ = std::make_shared<Accounts>();
-    if (can_write) open_journal(folder);
     return;
   }
   const std::string name =
@@ -41,19 +41,21 @@ BudgetKeeper::~BudgetKeeper() {
   if (ledger_->is_usable()) ledger_->check();
 }
 
-// Gateways that share a state folder each take the first journal that is free.
-void BudgetKeeper::open_journal(const std::filesystem::path& folder) {
-  std::filesystem::path journal;
-  for (int number = 1; !slot_; ++number) {
-    journal = folder / ("spent-" + std::to_string(number));
-    Fd lock(check(::open((journal.string() + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
-                  "open a lock in " + folder.string()));
-    if (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
-      slot_ = std::move(lock);
-    } else if (errno != EWOULDBLOCK) {
-      check(-1, "lock " + journal.string());
-    }
+void BudgetKeeper::open_journal(const Endpoint& listener) {
+  if (ledger_ || folder_.empty()) return;
+  const std::filesystem::path journal =
+      folder_ / ("spent-" + std::to_string(listener.port) + "-" + listener.address.text());
+  Fd lock(check(::open((journal.string() + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
+                "open a lock in " + folder_.string()));
+  for (int tries = 0; ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0; ++tries) {
+    constexpr int kMaxTries = 3000;
+    if (errno != EWOULDBLOCK || tries == kMaxTries) check(-1, "lock " + journal.string());
+    // Any number of gateways can have asked for a free port.
+    if (listener.port == 0) return;
+    if (tries == 0) inform("waiting for the last gateway on this port to end, for its budgets");
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
+  slot_ = std::move(lock);
   if (std::filesystem::exists(journal)) {
     std::string lines = read_file(journal);
     // A charge whose line a crash has cut short was never granted.

@@ -16,12 +16,16 @@ struct BudgetOptions {
 // Makes the budgets of `serve` outlast it: in the ledger, or else in the state folder.
 class BudgetKeeper {
  public:
-  // Throws InputError for a journal that is damaged. A ledger that is out of reach is no error.
+  // A ledger that is out of reach is no error.
   explicit BudgetKeeper(const BudgetOptions& options);
   BudgetKeeper(const BudgetKeeper&) = delete;
   BudgetKeeper& operator=(const BudgetKeeper&) = delete;
   // Gives back to the ledger what was drawn and not used.
   ~BudgetKeeper();
+
+  // Without a ledger, takes up the journal of the gateway that last listened there, and waits if
+  // that is still draining. Throws InputError for one that is damaged.
+  void open_journal(const Endpoint& listener);
 
   const std::shared_ptr<Accounts>& accounts() const { return accounts_; }
   // Whether a restart refills them.
@@ -31,8 +35,7 @@ class BudgetKeeper {
   void write_metrics(std::string& out) const;
 
  private:
-  void open_journal(const std::filesystem::path& folder);
-
+  std::filesystem::path folder_;  // empty if it cannot be written
   std::shared_ptr<RedisLedger> ledger_;
   std::shared_ptr<Accounts> accounts_;
   Fd slot_;

@@ -30,6 +30,8 @@ if is_lost then return {} end
 local function answer(granted, room, slice, tightest, is_overdrawn)
   return {id, changes, now, granted, room, slice, tightest - 1, is_overdrawn and 1 or 0}
 end
+-- A server that is full still reads.
+if ask.tries_to_write then redis.call('HSET', about, 'written', whole(now)) end
 if not account then return answer(0, 0, 0, 1) end
 
 local longest, is_for_life = 0, false

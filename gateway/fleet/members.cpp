@@ -12,6 +12,8 @@ namespace {
 // It does not say which part was wrong, nor repeat either: people swap the two.
 constexpr const char* kWrongLogin = "its proxy user and password are not those of a client here";
 
+constexpr const char* kOutsideItsNetworks = "its address is outside that client's networks";
+
 Refusal unknown(std::string cause, unsigned status = 0) {
   return {
       .reason = Reason::unknown_client, .subject = {}, .cause = std::move(cause), .status = status};
@@ -81,8 +83,9 @@ Members::Identity Members::identify_pod(const std::string& name, const std::stri
   if (entry == nullptr)
     return unknown(account.empty() ? kWrongLogin
                                    : "no such client has its token's service account");
+  if (!entry->may_call_from(source)) return unknown(kOutsideItsNetworks);
   using Outcome = TokenReviewer::Review::Outcome;
-  TokenReviewer::Review review = reviewer_->review(token);
+  TokenReviewer::Review review = reviewer_->review(token, source);
   switch (review.outcome) {
     case Outcome::awaited: return Awaited();
     case Outcome::rejected: return unknown(review.cause);
@@ -96,7 +99,7 @@ Members::Identity Members::identify_pod(const std::string& name, const std::stri
 
 Members::Identity Members::admit(const ClientEntry& entry, Workload workload,
                                  const IpAddress& source, Time until) {
-  if (!entry.may_call_from(source)) return unknown("its address is outside that client's networks");
+  if (!entry.may_call_from(source)) return unknown(kOutsideItsNetworks);
   const std::string party = workload.pod_uid.empty()
                                 ? "client/" + entry.name
                                 : std::string(Party::kPodPrefix) + workload.pod_uid;

@@ -76,6 +76,7 @@ RedisLink::Command RedisLedger::script_call(const Draw* draw, bool accepts) cons
   nlohmann::json ask =
       draw != nullptr ? in_json(*draw) : nlohmann::json{{"new_id", random_hex(16)}};
   if (accepts) ask["accept"] = true;
+  if (!is_usable_) ask["tries_to_write"] = true;
   const std::lock_guard lock(mutex_);
   ask["seen"] = {{"id", seen_.id}, {"changes", seen_.changes}, {"time", seen_.time}};
   if (draw == nullptr) return {"EVALSHA", kDigest, "1", "weir:ledger", ask.dump()};
@@ -119,7 +120,7 @@ LedgerStore::Drawn RedisLedger::take_answer(const RedisLink::Reply& reply) {
 void RedisLedger::note_failure(const std::runtime_error& error) {
   const bool is_loss = dynamic_cast<const DataLoss*>(&error) != nullptr;
   const std::lock_guard lock(mutex_);
-  trouble_ = std::string(is_loss ? "the ledger " : "the ledger cannot be reached: ") + error.what();
+  trouble_ = std::string(is_loss ? "the ledger " : "the ledger cannot be used: ") + error.what();
   is_usable_ = false;
   idle_.clear();
 }

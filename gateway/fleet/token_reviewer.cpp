@@ -25,6 +25,7 @@ constexpr auto kReviewLasts = seconds(120);
 constexpr auto kRejectionLasts = seconds(10);
 constexpr auto kFailureLasts = seconds(1);
 constexpr size_t kMaxQueued = 1024;
+constexpr ptrdiff_t kMaxQueuedForAddress = 4;
 constexpr size_t kMaxRemembered = 200'000;
 
 Json claims_of(std::string_view token) {
@@ -112,7 +113,7 @@ TokenReviewer::TokenReviewer(ClusterAccess access)
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 
-TokenReviewer::Review TokenReviewer::review(const std::string& token) {
+TokenReviewer::Review TokenReviewer::review(const std::string& token, const IpAddress& source) {
   const std::string digest = sha256_hex(token);
   const Time now = std::chrono::steady_clock::now();
   const std::lock_guard lock(mutex_);
@@ -126,9 +127,19 @@ TokenReviewer::Review TokenReviewer::review(const std::string& token) {
       (queue_.size() >= kMaxQueued || entries_.size() >= kMaxRemembered)) {
     return {Outcome::unavailable, {}, "too many tokens are waiting for the cluster's review"};
   }
+  // Anyone can make up tokens, so each address waits its turn.
+  const auto known = entries_.find(digest);
+  const bool is_renewal =
+      known != entries_.end() && known->second.review.outcome == Outcome::accepted;
+  if (!is_renewal && std::ranges::count(queue_, source, [](const auto& each) {
+                       return each.second;
+                     }) >= kMaxQueuedForAddress)
+    return known != entries_.end() && now < known->second.review.until ? known->second.review
+                                                                       : Review();
   Entry& entry = entries_[digest];
   if (now >= entry.renew_at && !std::exchange(entry.is_queued, true)) {
-    queue_.push_back(token);
+    queue_.emplace(is_renewal ? queue_.begin() : queue_.end(), token,
+                   is_renewal ? IpAddress() : source);
     has_work_.notify_one();
   }
   return now < entry.review.until ? entry.review : Review();
@@ -137,7 +148,7 @@ TokenReviewer::Review TokenReviewer::review(const std::string& token) {
 void TokenReviewer::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (has_work_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
-    const std::string token = std::move(queue_.front());
+    const std::string token = std::move(queue_.front().first);
     queue_.pop_front();
     lock.unlock();
     Review review = ask_the_cluster(token);

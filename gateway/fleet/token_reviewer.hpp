@@ -40,7 +40,7 @@ class TokenReviewer {
   explicit TokenReviewer(ClusterAccess access);
 
   // Does not wait. Ask again while the outcome is awaited.
-  Review review(const std::string& token);
+  Review review(const std::string& token, const IpAddress& source);
 
  private:
   struct Entry {
@@ -57,7 +57,8 @@ class TokenReviewer {
   std::mutex mutex_;
   std::condition_variable_any has_work_;
   StringMap<Entry> entries_;  // by the token's digest
-  std::deque<std::string> queue_;
+  // With where each came from. A renewal has no address, and goes first.
+  std::deque<std::pair<std::string, IpAddress>> queue_;
   Time next_sweep_;
   std::vector<std::jthread> threads_;
 };

@@ -183,10 +183,26 @@ bool Ledger::replay(std::string_view line, bool only_periods) {
   if (!only_periods) uploads.ever += bytes;
   if (kind == "e") return true;
   uploads.in_slices += bytes;
-  if (uploads.slices.size() < 2 * kSlicesInPeriod) uploads.slices.push_back({time, time, 0});
-  uploads.slices.back().last = time;
-  uploads.slices.back().bytes += bytes;
+  uploads.slices.push_back({time, time, bytes});
+  constexpr size_t kMaxReplayedSlices = 8192;
+  if (uploads.slices.size() >= kMaxReplayedSlices) join_slices(uploads, time);
   return true;
+}
+
+// The period is not known here. But a charge that still counts is younger than it, so a slice that
+// is short for its age is short for the period.
+void Ledger::join_slices(Uploads& uploads, uint64_t now) {
+  std::deque<Slice> joined;
+  for (const Slice& slice : uploads.slices) {
+    const uint64_t length = (now - std::min(now, slice.last)) / kSlicesInPeriod;
+    if (joined.empty() || slice.last > joined.back().opened + length) {
+      joined.push_back(slice);
+    } else {
+      joined.back().last = std::max(joined.back().last, slice.last);
+      joined.back().bytes += slice.bytes;
+    }
+  }
+  uploads.slices = std::move(joined);
 }
 
 }  // namespace weir

@@ -71,6 +71,7 @@ class Ledger {
   std::string* journal_for(bool has_period) const {
     return has_period || !only_periods_ ? journal_ : nullptr;
   }
+  static void join_slices(Uploads& uploads, uint64_t now);
   static bool has_room(Names& names, const Budget& budget, uint64_t now);
 
   StringMap<Uploads> uploads_;

@@ -56,6 +56,10 @@ class Teams:
         start = "      - op: add\n        path: /spec/template/spec/volumes/-"
         self.weir.edit("ledger/kustomization.yaml", start, f"      - {json.dumps(alias)}\n{start}")
         self.weir.shell(commands_in("kubernetes.md", "openssl req"))
+        # So that both replicas spend at once.
+        self.cluster.kubectl(
+            "patch", "service", "weir", "-p", '{"spec":{"sessionAffinity":"None"}}'
+        )
         self.weir.replicas()
 
     def inside(self, team, *command, container="agent"):

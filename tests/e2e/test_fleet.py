@@ -193,6 +193,27 @@ def test_the_ceiling_holds_for_all(teams, origin, tmp_path):
     asked = [gateway.ask(f"http://{n}.test:{origin.port}/{n}", fields=[login(n)]) for n in "ab"]
     assert ([told.status for told in asked], origin.targets) == ([200, 403], ["/a"])
 
+    (teams.folder / "a.yaml").write_text("allow: [")
+    write_policy(ceiling, [f"b.test:{origin.port}"], private_networks=["127.0.0.1"])
+    teams.reload(gateway)
+    asked = [gateway.ask(f"http://{n}.test:{origin.port}/{n}", fields=[login(n)]) for n in "ab"]
+    assert ([told.status for told in asked], origin.targets) == ([403, 200], ["/a", "/b"])
+
+
+def test_a_new_client_whose_policy_is_broken_holds_up_no_removal(teams, origin):
+    gateway, url = teams.start(), f"http://a.test:{origin.port}/"
+    del teams.clients["a"]
+    teams.add("new", "missing")
+    teams.reload(gateway)
+    assert [gateway.ask(url, fields=[login(name)]).status for name in ("a", "new")] == [407, 403]
+    assert "missing.yaml" in gateway.log.one({"event.action": "policy-rejected"})["message"]
+    gateway.log.one({"weir.client": "new"})
+    draft = run(WEIR, "suggest", "--log", gateway.log.path, "--sandbox", "new").stdout
+    assert ("a.test" in draft, ".yaml" in draft) == (True, False)
+    teams.policy("missing", f"a.test:{origin.port}")
+    teams.reload(gateway)
+    assert (gateway.ask(url, fields=[login("new")]).status, len(origin.heads)) == (200, 1)
+
 
 def test_on_alert_cuts_off_the_client_and_not_its_address(teams, origin):
     teams.policy("a", f"a.test:{origin.port}", on_alert="quarantine")

@@ -13,8 +13,9 @@ import pytest
 
 from support.common import WEIR, eventually, free_port, run
 from support.fleet import Redis, login
-from support.origins import HttpOrigin, Sink, reply
+from support.origins import HttpOrigin, Sink, TcpOrigin, reply
 from support.serve import Serve
+from support.wire import request
 
 
 @pytest.fixture
@@ -71,9 +72,26 @@ def test_without_a_ledger_a_restart_refills_only_what_has_no_period(serve, origi
         gateway.close()
     assert len(origin.heads) == 7
 
-    (gateway.state / "budgets/spent-1").write_text("")
+    (gateway.state / "budgets/spent-0-127.0.0.1").write_text("")
     with pytest.raises(AssertionError, match="is damaged; remove it"):
         Serve(gateway.state.parent, resolver.endpoint, gateway.policy)
+
+
+def test_a_restart_that_overlaps_the_drain_refills_nothing(serve, origin, resolver, tmp_path, keep):
+    rule = {"host": f"ok.test:{origin.port}", "upload_budget": "10kB/day"}
+    old = serve(rule, options={"port": free_port()})
+    assert upload(old, origin, 4000).status == 200
+    head = request(f"http://{rule['host']}/last", "POST", ["Content-Length: 4000"])
+    slow = old.client().send(head)
+    eventually(lambda: "/last" in origin.targets)
+    old.process.terminate()
+    eventually(lambda: run("ss", "-Hltn", f"sport = {old.port}").stdout == "")
+    again = {"log": tmp_path / "second.jsonl", "port": old.port}
+    with ThreadPoolExecutor() as pool:
+        new = pool.submit(Serve, old.state.parent, resolver.endpoint, old.policy, **again)
+        eventually(lambda: "waiting for the last gateway" in old.errors)
+        assert slow.ask("z" * 4000).status == 200
+    assert upload(keep(new.result()), origin, 4000).reason == "over_budget"
 
 
 def test_replicas_never_let_more_than_the_budget_leave_through_kills(replica, redis, origin):
@@ -154,7 +172,7 @@ def test_out_of_reach_it_refuses_budgeted_traffic_and_recovers(replica, redis, o
     gateway.log.one({"event.action": "ledger-unavailable"})
     told = gateway.upload()
     assert (told.status, told.reason) == (503, "over_budget")
-    assert b"the ledger cannot be reached" in told.body
+    assert b"the ledger cannot be used" in told.body
     late = replica(redis.url)
     assert (gateway.read().status, late.read().status, late.upload().status) == (200, 200, 503)
     assert arrived(origin) == 60_000
@@ -202,6 +220,28 @@ def test_a_server_that_may_evict_is_not_used(replica, redis):
     assert b"noeviction" in gateway.upload().body
     redis.ask("CONFIG", "SET", "maxmemory-policy", "noeviction")
     eventually(lambda: gateway.upload().status == 200)
+
+
+def test_a_full_server_is_not_taken_for_sound(replica, redis):
+    redis.ask("CONFIG", "SET", "maxmemory", "1")
+    gateway = replica(redis.url)
+    assert b"OOM" in gateway.upload().body
+    assert gateway.log.find({"event.action": "ledger-available"}) == []
+    redis.ask("CONFIG", "SET", "maxmemory", "0")
+    eventually(lambda: gateway.upload().status == 200)
+
+
+def test_a_slow_ledger_refuses_nothing_under_a_short_period(replica, redis, keep):
+    def delay(near):
+        with socket.create_connection(("127.0.0.1", redis.port)) as far:
+            while asked := near.recv(1 << 20):
+                far.sendall(asked)
+                time.sleep(0.25)
+                near.sendall(far.recv(1 << 20))
+
+    gateway = replica(f"redis://127.0.0.1:{keep(TcpOrigin(delay)).port}", budget="1MB/second")
+    gateway.log.one({"event.action": "ledger-available"})
+    assert gateway.upload().status == 200
 
 
 def test_a_password_and_tls(replica, authority, keep, tmp_path, monkeypatch):

@@ -179,10 +179,10 @@ def test_suggest_from_refusals_prefers_presets(serve):
         assert gateway.client().connect(f"{host}:443").status == 403
     gateway.dig("looked-up.test", "other.test", "_x._tcp.other.test", "SRV")
     gateway.log.expect({"event.action": "dns"}, 3)
-    draft = yaml.safe_load(run(WEIR, "suggest", "--log", gateway.log.path).stdout)
-    assert draft["allow"] == [
+    text = run(WEIR, "suggest", "--log", gateway.log.path).stdout
+    assert "add {preset: github, repos: [OWNER/NAME]}" in text
+    assert yaml.safe_load(text)["allow"] == [
         {"preset": "pypi"},
-        {"preset": "github"},
         {"host": "looked-up.test", "methods": ["GET", "HEAD"]},
         {"host": "other.test", "ports": [443], "methods": ["GET", "HEAD"]},
     ]
@@ -201,7 +201,7 @@ def test_suggest_reopens_no_alerted_host_and_no_whole_host_for_writes(serve):
 
 def test_the_schema_takes_every_example():
     pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-    texts = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
+    texts = re.findall(r"```yaml\n(?!clients:)(.*?)```", pages, re.DOTALL)
     for text in texts + [file.read_text() for file in ROOT.glob("examples/*.yaml")]:
         jsonschema.validate(yaml.safe_load(text), SCHEMA)
     for bad in ({"denny": []}, {"allow": [{"host": "a", "method": "GET"}]}, {"scan": "maybe"}):

@@ -21,11 +21,7 @@ patches:
       - op: add
         path: /spec/template/spec/volumes/-
         value: {name: ledger, secret: {secretName: weir-ledger, items: [{key: tls.crt, path: tls.crt}]}}
-  # Any replica can now serve any pod.
-  - target: {kind: Service, name: weir}
-    patch: |
-      - {op: replace, path: /spec/sessionAffinity, value: None}
-      - {op: remove, path: /spec/sessionAffinityConfig}
+  # A replica that goes now refills nothing.
   - target: {kind: HorizontalPodAutoscaler}
     patch: |
       - {op: remove, path: /spec/behavior}

@@ -104,7 +104,7 @@ Job ModelFilter::judge_json(RequestContext& context, const JsonNode& body) {
       path_says("count_tokens input_tokens *:countTokens moderations cancel"))
     co_return;
   runs_in_background_ = call.runs_in_background;
-  if (meter_.draws_for(rules, estimate_of(call, size))) co_await YieldPoint(context.cpu());
+  while (meter_.draws_for(rules, estimate_of(call, size))) co_await YieldPoint(context.cpu());
   ++calls_;
   refusal_ = meter_.admit(policy, rules, estimate_of(call, size));
 }

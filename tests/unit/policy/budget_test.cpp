@@ -103,4 +103,18 @@ allow:
   CHECK(limits("pypi.org").at(0).account == limits("files.pythonhosted.org").at(0).account);
 }
 
+TEST_CASE("a replayed journal gives each charge its own time, however many there are") {
+  const std::array limits = {Limit{"a", Budget{1'000'000, 1}, "rule"}};
+  Ledger first;
+  std::string journal;
+  first.set_journal(&journal);
+  constexpr uint64_t kCharges = 20'000;
+  for (uint64_t now = 1; now <= kCharges; ++now) first.spend(limits, 10, now);
+  Ledger second;
+  for (std::string_view rest = journal; !rest.empty();)
+    REQUIRE(second.replay(take_until(rest, '\n')));
+  CHECK(second.spent(limits[0], kCharges) >= 10'000);
+  CHECK(second.spent(limits[0], kCharges) <= 10'200);
+}
+
 }  // namespace weir
