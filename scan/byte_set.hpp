@@ -5,10 +5,6 @@
 #include <initializer_list>
 #include <string_view>
 
-#if defined(__x86_64__)
-#include <emmintrin.h>
-#endif
-
 namespace weir {
 
 inline constexpr std::string_view kUpperLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -20,10 +16,12 @@ class ByteSet {
  public:
   constexpr ByteSet(std::initializer_list<std::string_view> groups) {
     for (const std::string_view group : groups) {
-      for (const char c : group) rows_[c & 15] |= static_cast<uint8_t>(1U << (c >> 4));
+      for (const char c : group) add(c);
     }
   }
+  bool operator==(const ByteSet&) const = default;
 
+  constexpr void add(char c) { rows_[c & 15] |= static_cast<uint8_t>(1U << (c >> 4)); }
   constexpr bool contains(char c) const {
     const auto byte = static_cast<uint8_t>(c);
     return ((unsigned{rows_[byte & 15]} >> (byte >> 4)) & 1) != 0;
@@ -35,22 +33,6 @@ class ByteSet {
   std::array<uint8_t, 16> rows_{};
 };
 
-// A bit for each of the 64 bytes at `text` that is `wanted`.
-inline uint64_t places_of(char wanted, const char* text) {
-  uint64_t places = 0;
-#if defined(__x86_64__)
-#pragma GCC unroll 4
-  for (size_t at = 0; at < 64; at += 16) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text + at));
-    places |= static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted))))
-              << at;
-  }
-#else
-  for (size_t at = 0; at < 64; ++at) places |= (text[at] == wanted ? uint64_t{1} : 0) << at;
-#endif
-  return places;
-}
-
 // Finds where many members of a set stand in a row. Ordinary text has few such places, so this is
 // what lets the scanner skip most of it.
 class RunFinder {
@@ -61,14 +43,16 @@ class RunFinder {
 
   // The first such place at or after `from`; the size of the text if there is none.
   size_t next(size_t from);
-  // For a place that next() has just given: a later one, before which all are such places.
-  size_t end_of_starts(size_t at) const;
+  // For a place that next() has just given: the first one after it that is no such place.
+  size_t end_of_starts(size_t at);
 
  private:
   static constexpr size_t kWords = 64;
   static constexpr size_t kStretch = kWords * 64;
 
   void survey(size_t from);
+  // The first place that is one, or with `flip` of all ones that is none. end_ if there is none.
+  size_t first_in_stretch(size_t from, uint64_t flip) const;
 
   ByteSet set_;
   std::string_view text_;

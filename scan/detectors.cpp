@@ -1,7 +1,6 @@
 #include "scan/detectors.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "base/text.hpp"
@@ -9,7 +8,6 @@
 namespace weir {
 namespace {
 
-constexpr size_t kGramSize = 4;
 // A format with a shorter prefix starts with a word of kShortestToken bytes.
 constexpr size_t kLongPrefix = 10;
 constexpr ByteSet kWordBytes{kUpperLetters, kLowerLetters, kDecimalDigits, "_-.~"};
@@ -18,18 +16,26 @@ constexpr ByteSet kTokenBytes{kUpperLetters, kLowerLetters, kDecimalDigits,
                               std::string_view("_-.~+/=%\\:,#* \t\r\n\0", 18)};
 constexpr ByteSet kLeadBytes{kUpperLetters, kLowerLetters, kDecimalDigits, "_-.~+/"};
 
-uint32_t gram_at(const char* text) {
+// No prefix is shorter than three bytes.
+uint32_t prefix_key_at(const char* text) {
   uint32_t bytes = 0;
-  std::memcpy(&bytes, text, sizeof bytes);
+  std::memcpy(&bytes, text, 3);
   return bytes;
 }
 
-size_t slot_of(uint32_t bytes) { return (bytes * 0x9e3779b1U) >> 18; }
+// With the zero of UTF-16, and the blanks that RE2 knows.
+ByteSet printable_bytes() {
+  ByteSet set{std::string_view("\t\n\f\r\0", 5)};
+  for (char c = ' '; c <= '~'; ++c) set.add(c);
+  return set;
+}
 
-// No prefix is shorter than three bytes.
-size_t prefix_slot_at(const char* text) {
-  constexpr auto kFirstThree = std::bit_cast<uint32_t>(std::array<uint8_t, 4>{0xff, 0xff, 0xff, 0});
-  return slot_of(gram_at(text) & kFirstThree);
+std::vector<Pattern> compile_patterns(std::span<const NamedPattern> patterns,
+                                      Pattern::Case letter_case) {
+  std::vector<Pattern> compiled;
+  for (const NamedPattern& named : patterns)
+    compiled.emplace_back(named.pattern.expression(), letter_case);
+  return compiled;
 }
 
 std::vector<Detector> compile_formats(Pattern::Case letter_case) {
@@ -89,46 +95,48 @@ void try_at(const Detector& detector, std::string_view text, size_t at,
 
 Detectors::Detectors(std::span<const KnownSecret* const> secrets,
                      std::span<const NamedPattern> patterns, Pattern::Case letter_case)
-    : ignores_case_(letter_case == Pattern::Case::ignored) {
+    : pattern_set_(compile_patterns(patterns, letter_case)),
+      text_bytes_(printable_bytes()),
+      ignores_case_(letter_case == Pattern::Case::ignored) {
   for (size_t byte = 0; byte < parting_.size(); ++byte)
     parting_[byte] = !kTokenBytes.contains(static_cast<char>(byte));
   for (const KnownSecret* secret : secrets) {
     if (!secret->value.empty()) add_secret(*secret);
   }
   for (const Detector& detector : built_in(letter_case)) add(detector);
-  for (const NamedPattern& named : patterns) {
-    patterns_.push_back({named.name, {}, Pattern(named.pattern.expression(), letter_case)});
-    shortest_ = kMinSecretLength;
-    const std::bitset<256> possible = named.pattern.possible_bytes();
-    parting_ &= ~possible;
-    line_ends_part_ = line_ends_part_ && !possible['\n'];
+  for (const NamedPattern& named : patterns) patterns_.push_back({named.name, {}});
+  for (const PatternShape& shape : pattern_set_.shapes()) {
+    take_in(shape);
+    parting_ &= ~shape.bytes;
+    line_ends_part_ = line_ends_part_ && !shape.bytes['\n'];
   }
-  index_long_starts();
+  std::vector<std::string_view> starts;
   for (const Detector& detector : long_starts_) {
+    starts.emplace_back(detector.start);
     if (detector.secret != nullptr) spellings_.push_back(detector.start);
   }
+  long_index_ = LiteralIndex(starts, false);
+  const auto key_of = [](const Detector& detector) { return prefix_key_at(detector.start.data()); };
+  std::ranges::stable_sort(short_starts_, {}, key_of);
+  std::ranges::transform(short_starts_, std::back_inserter(short_keys_), key_of);
 }
 
-void Detectors::index_long_starts() {
-  size_t sampled = kLongPrefix;
-  for (const Detector& detector : long_starts_) sampled = std::min(sampled, detector.start.size());
-  stride_ = sampled - kGramSize + 1;
-  for (size_t i = 0; i < long_starts_.size(); ++i) {
-    const std::string& start = long_starts_[i].start;
-    for (size_t at = start.size() - sampled; at + kGramSize <= start.size(); ++at) {
-      grams_.push_back({gram_at(&start[at]), at, i});
-      const uint32_t bytes = grams_.back().bytes;
-      gram_slots_[slot_of(bytes)] = gram_slots_[slot_of(~bytes * bytes)] = true;
-    }
+void Detectors::take_in(const PatternShape& shape) {
+  shortest_ = std::clamp(shape.shortest, kMinSecretLength, shortest_);
+  shortest_text_ = std::clamp<size_t>(shape.shortest, 1, shortest_text_);
+  if (!shape.ascii()) text_bytes_.reset();
+  for (size_t byte = 0; text_bytes_ && byte < shape.bytes.size(); ++byte) {
+    if (shape.bytes[byte]) text_bytes_->add(static_cast<char>(byte));
   }
-  std::ranges::stable_sort(grams_, {}, &Gram::bytes);
 }
 
 void Detectors::add_secret(const KnownSecret& secret) {
   const auto add_spelling = [&](std::string spelling, std::string_view encoding) {
     if (spelling.size() < kMinSecretLength || (!encoding.empty() && spelling == secret.value))
       return;
-    shortest_ = std::min(shortest_, spelling.size());
+    PatternShape shape{{}, spelling.size()};
+    for (const char c : spelling) shape.bytes.set(static_cast<uint8_t>(c));
+    take_in(shape);
     longest_ = std::max(longest_, spelling.size());
     add({"secret:" + secret.name, ignores_case_ ? to_lower(spelling) : std::move(spelling),
          std::nullopt, &secret, nullptr, encoding});
@@ -154,60 +162,43 @@ void Detectors::add(Detector detector) {
   if (detector.secret != nullptr || start.size() >= kLongPrefix) {
     long_starts_.push_back(std::move(detector));
   } else if (kWordBytes.contains(start[0])) {
-    prefix_slots_[prefix_slot_at(start.c_str())] = true;
+    short_sieve_.add(start);
     short_starts_.push_back(std::move(detector));
   } else {
     marks_.push_back(std::move(detector));
   }
 }
 
-void Detectors::search_long_starts(std::string_view text, size_t from,
-                                   std::vector<Hit>& hits) const {
-  const bool* const slots = gram_slots_.data();
-  const size_t stride = stride_;
-  for (size_t at = from; at + kGramSize <= text.size(); at += stride) {
-    const uint32_t bytes = gram_at(text.data() + at);
-    // Most of what the first test lets by, the second does not, and it needs no search.
-    if (!slots[slot_of(bytes)] || !slots[slot_of(~bytes * bytes)]) [[likely]]
-      continue;
-    for (const Gram& gram : std::ranges::equal_range(grams_, bytes, {}, &Gram::bytes)) {
-      if (at >= from + gram.offset)
-        try_at(long_starts_[gram.detector], text, at - gram.offset, hits);
-    }
-  }
+bool Detectors::may_be_in(std::string_view text) const {
+  return !text_bytes_ || RunFinder(*text_bytes_, text, shortest_text_).next(0) < text.size();
 }
 
 void Detectors::search_short_starts(std::string_view text, size_t from,
                                     std::vector<Hit>& hits) const {
-  const bool* const slots = prefix_slots_.data();
   RunFinder words(kWordBytes, text, kMinTokenLength);
   for (size_t at = words.next(from); at < text.size(); at = words.next(at)) {
-    for (const size_t end = words.end_of_starts(at); at < end; ++at) {
-      if (!slots[prefix_slot_at(text.data() + at)]) [[likely]]
-        continue;
-      for (const Detector& detector : short_starts_) {
-        if (detector.start[0] == text[at]) try_at(detector, text, at, hits);
+    for (const size_t end = words.end_of_starts(at); (at = short_sieve_.next(text, at, end)) < end;
+         ++at) {
+      const uint32_t key = prefix_key_at(text.data() + at);
+      for (auto each = std::ranges::lower_bound(short_keys_, key);
+           each != short_keys_.end() && *each == key; ++each) {
+        try_at(short_starts_[static_cast<size_t>(each - short_keys_.begin())], text, at, hits);
       }
     }
   }
 }
 
 void Detectors::search(std::string_view text, size_t from, std::vector<Hit>& hits) const {
-  search_long_starts(text, from, hits);
+  long_index_.search(
+      text, from, [&](size_t number, size_t at) { try_at(long_starts_[number], text, at, hits); });
   search_short_starts(text, from, hits);
   for (const Detector& detector : marks_) {
     for (size_t at = from; (at = text.find(detector.start, at)) < text.size(); ++at)
       try_at(detector, text, at, hits);
   }
-  for (const Detector& detector : patterns_) {
-    for (size_t at = from; at < text.size();) {
-      const auto found = detector.rest->search(text, at);
-      if (!found) break;
-      const auto begin = static_cast<size_t>(found->data() - text.data());
-      at = begin + std::max<size_t>(found->size(), 1);
-      if (!found->empty()) hits.push_back({&detector, begin, at});
-    }
-  }
+  pattern_set_.search(text, from, [&](size_t number, size_t begin, size_t end) {
+    hits.push_back({&patterns_[number], begin, end});
+  });
 }
 
 }  // namespace weir

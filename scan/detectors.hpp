@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "scan/pattern.hpp"
+#include "scan/pattern_set.hpp"
+#include "scan/sieve.hpp"
 #include "scan/spellings.hpp"
 #include "scan/token_formats.hpp"
 
@@ -60,6 +61,9 @@ class Detectors {
   // left to the caller.
   void search(std::string_view text, size_t from, std::vector<Hit>& hits) const;
 
+  // Whether a match in any encoding but a compressed one could lie in it. Binary data has none.
+  bool may_be_in(std::string_view text) const;
+
   bool ignores_case() const { return ignores_case_; }
   size_t shortest() const { return shortest_; }
   size_t longest() const { return longest_; }
@@ -71,30 +75,26 @@ class Detectors {
   size_t begun_secret(std::string_view text) const { return open_end(spellings_, text); }
 
  private:
-  static constexpr size_t kGramSlots = 1 << 14;
-
   void add_secret(const KnownSecret& secret);
   void add(Detector detector);
-  void index_long_starts();
-  void search_long_starts(std::string_view text, size_t from, std::vector<Hit>& hits) const;
+  void take_in(const PatternShape& shape);
   void search_short_starts(std::string_view text, size_t from, std::vector<Hit>& hits) const;
 
-  // A secret or a long prefix is found by sampling the text for a piece of its last few bytes.
-  struct Gram {
-    uint32_t bytes;
-    size_t offset;
-    size_t detector;
-  };
+  // Secrets, and long prefixes.
   std::vector<Detector> long_starts_;
-  std::vector<Gram> grams_;  // sorted by their bytes
-  size_t stride_ = 1;
-  std::array<bool, kGramSlots> gram_slots_{};
+  LiteralIndex long_index_;
   // A shorter one is a token's prefix, and is looked for in every word that is long enough.
-  std::vector<Detector> short_starts_;
-  std::array<bool, kGramSlots> prefix_slots_{};
+  std::vector<Detector> short_starts_;  // sorted by their keys
+  std::vector<uint32_t> short_keys_;
+  Sieve short_sieve_;
   // A mark that can stand in no word is looked for by itself.
   std::vector<Detector> marks_;
   std::vector<Detector> patterns_;
+  PatternSet pattern_set_;
+
+  // Every match is a run of so many of these, or more. Nothing if one may hold more than ASCII.
+  std::optional<ByteSet> text_bytes_;
+  size_t shortest_text_ = kMinTokenLength;
 
   std::vector<std::string_view> spellings_;  // of the secrets
   std::bitset<256> parting_;

@@ -1,92 +1,20 @@
 #include "scan/layer.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <utility>
 
-#include "base/text.hpp"
+#include "scan/unescaping.hpp"
 
 namespace weir {
 namespace {
 
 // Several layers can each see one file, and files lie inside files.
 constexpr size_t kMaxOpenFiles = 128;
-constexpr size_t kMaxEscapeLength = 12;
 
 size_t reach_at(const Detectors& detectors, unsigned depth) {
   const size_t match = detectors.longest() + (2 * Matcher::kContext);
   // Wrapped hexadecimal is the longest that a match gets without an escape in it.
   return depth < Layer::kMaxNested ? 3 * match : match;
-}
-
-// The fast way through plain bytes and two-byte escapes, which are nearly all of a JSON text. It
-// stops before any other escape, and some way before `until` or the end of the text.
-void unescape_short_forms(const EscapeScheme& scheme, std::string_view text, size_t& place,
-                          size_t& limit, size_t reach, char*& out) {
-  constexpr size_t kStep = 64;
-  // In locals, since a write through `to` could otherwise be to any of them.
-  size_t at = place;
-  size_t until = limit;
-  char* to = out;
-  // A copy of a fixed size is the cheaper, and what it writes too much is overwritten.
-  const auto copy_up_to = [&](size_t end) {
-    std::memcpy(to, text.data() + at, kStep);
-    to += end - at;
-    at = end;
-  };
-  for (bool is_short = true; is_short && at + kStep <= until && at + (2 * kStep) <= text.size();) {
-    const size_t start = at;
-    for (uint64_t leads = places_of(scheme.lead, text.data() + start); leads != 0;) {
-      const auto bit = static_cast<size_t>(std::countr_zero(leads));
-      copy_up_to(start + bit);
-      const uint8_t meaning = scheme.short_forms[static_cast<uint8_t>(text[at + 1])];
-      is_short = meaning != 0;
-      if (!is_short) break;
-      *to++ = static_cast<char>(meaning);
-      at += 2;
-      until = at + reach;
-      leads &= ~(uint64_t{3} << bit);
-    }
-    if (is_short && at < start + kStep) copy_up_to(start + kStep);
-  }
-  place = at;
-  limit = std::max(limit, until);
-  out = to;
-}
-
-// Decodes from `place` up to `limit`, which each certain escape moves on. Stops early before an
-// escape that the text cuts short, unless it is the last.
-std::string_view unescape(const EscapeScheme& scheme, const Window& window, size_t& place,
-                          size_t& limit, size_t reach, std::string& room) {
-  size_t at = place;
-  size_t until = limit;
-  const std::string_view text = window.text;
-  if (room.size() < text.size() - at) room.resize(text.size() - at);
-  char* to = room.data();
-  while (at < std::min(until, text.size())) {
-    unescape_short_forms(scheme, text, at, until, reach, to);
-    const size_t end = std::min(until, text.size());
-    while (at < end && text[at] != scheme.lead) *to++ = text[at++];
-    if (at >= end) break;
-
-    const Escape escape = scheme.read(text, at);
-    if (escape.kind == Escape::Kind::cut_short && !window.last) break;
-    if (escape.kind == Escape::Kind::none || escape.kind == Escape::Kind::cut_short) {
-      to += text.copy(to, escape.length, at);
-    } else if (escape.is_byte) {
-      *to++ = static_cast<char>(escape.value);
-    } else {
-      std::string character;
-      append_utf8(character, escape.value);
-      to += character.copy(to, character.size());
-    }
-    at += escape.length;
-    if (escape.kind == Escape::Kind::certain) until = std::max(until, at + reach);
-  }
-  place = at;
-  limit = until;
-  return {room.data(), to};
 }
 
 }  // namespace
@@ -124,22 +52,30 @@ Job Layer::feed(std::string_view bytes, bool last) {
   if (!recent_.empty()) window.text = recent_.append(bytes);
   size_ += bytes.size();
 
-  matcher_.feed(window, origin_.encoding, scan_.fed, scan_.report);
+  const size_t kept = last ? 0 : std::min(window.text.size(), reach() + kMaxEscapeLength);
   const bool decodes = origin_.depth < kMaxNested;
+  // Most of what digits decode to, and all compressed data, is noise.
+  const bool has_text = scan_.detectors.may_be_in(window.text);
+  const bool is_noise = !has_text && !may_hold_a_file(window.text, kMaxNested - origin_.depth);
+  if (has_text) matcher_.feed(window, origin_.encoding, scan_.fed, scan_.report);
   for (size_t i = 0; decodes && i < digits_.size(); ++i) {
     std::string packed;
-    if (!digits_[i].decoder.feed(window, packed)) packed.clear();
+    if (has_text && !digits_[i].decoder.feed(window, packed)) packed.clear();
     if (!packed.empty() || (last && !digits_[i].alignments.empty()))
       co_await follow_digits(kRadixes[i], digits_[i], packed, last);
   }
   for (size_t i = 0; decodes && i < escapes_.size(); ++i) {
-    if (escapes_[i].inner || start_unescaping(kEscapeSchemes[i], escapes_[i], window))
-      co_await follow_escapes(kEscapeSchemes[i], escapes_[i], window);
+    Unescaping& state = escapes_[i];
+    if (state.inner || (!is_noise && start_unescaping(kEscapeSchemes[i], state, window)))
+      co_await follow_escapes(kEscapeSchemes[i], state, window, is_noise);
+    // What is kept may yet turn out to be the start of something.
+    if (!state.inner) state.at = std::max(state.at, size_ - kept);
   }
+  if (is_noise)
+    files_from_ = std::max(files_from_, size_ - std::min<uint64_t>(kept, kMaxMagicLength - 1));
   if (!origin_.is_compressed && (!files_.empty() || open_file(window)))
     co_await follow_files(window);
 
-  const size_t kept = last ? 0 : std::min(window.text.size(), reach() + kMaxEscapeLength);
   // A new string, so that a layer that waits holds no more than this.
   recent_ = std::string(window.text.substr(window.text.size() - kept));
 }
@@ -165,8 +101,9 @@ bool Layer::start_unescaping(const EscapeScheme& scheme, Unescaping& state, cons
   return false;
 }
 
-Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window) {
-  std::string room;
+Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window,
+                          bool is_noise) {
+  Buffer room;
   do {
     size_t until = state.until - window.offset;
     size_t at = state.at - window.offset;
@@ -181,7 +118,7 @@ Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const W
     } else {
       state.inner.reset();
     }
-  } while (state.inner || start_unescaping(scheme, state, window));
+  } while (state.inner || (!is_noise && start_unescaping(scheme, state, window)));
 }
 
 // `packed` is empty where the stream only ends.

@@ -104,7 +104,8 @@ class Layer {
   bool any_below(const std::function<bool(Layer&)>& test);
   bool reads_a_file();
 
-  Job follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window);
+  Job follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window,
+                     bool is_noise);
   bool start_unescaping(const EscapeScheme& scheme, Unescaping& state, const Window& window);
   Job follow_digits(const Radix& radix, Digits& state, std::string_view packed, bool last);
   bool open_file(const Window& window);

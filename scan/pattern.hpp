@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -22,12 +21,13 @@ class Pattern {
   explicit Pattern(std::string_view expression, Case letter_case = Case::matters);
 
   const std::string& expression() const;
-  // No match holds any other. It errs on the side of too many.
-  std::bitset<256> possible_bytes() const;
+  Case letter_case() const;
+  const re2::RE2& compiled() const { return *compiled_; }
   bool matches_whole(std::string_view text) const;
   // Both give the part of the text that matched.
   std::optional<std::string_view> match_at(std::string_view text, size_t at) const;
-  std::optional<std::string_view> search(std::string_view text, size_t from) const;
+  std::optional<std::string_view> search(std::string_view text, size_t from,
+                                         size_t until = SIZE_MAX) const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;

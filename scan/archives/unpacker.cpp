@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 #include <optional>
 
 #include <boost/crc.hpp>
 
 #include "scan/archives/git_pack.hpp"
+#include "scan/sieve.hpp"
 
 namespace weir {
 namespace {
@@ -141,20 +140,14 @@ constexpr auto kFormats = std::to_array<ArchiveFormat>({
     {"rar", "Rar!\x1a\x07", 0, only_recognise<14, is_rar>},
 });
 
-using Lanes = char __attribute__((vector_size(16)));
-
-// Whether the first two bytes of a magic number start in the next 16. It reads 17.
-bool may_start_a_file(const char* text) {
-  Lanes first{};
-  Lanes second{};
-  std::memcpy(&first, text, sizeof first);
-  std::memcpy(&second, text + 1, sizeof second);
-  decltype(first == second) found{};
-#pragma GCC unroll 8
-  for (const ArchiveFormat& format : kFormats)
-    found |= (first == format.magic[0]) & (second == format.magic[1]);
-  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(found);
-  return (halves[0] | halves[1]) != 0;
+const Sieve& magic_numbers() {
+  static const Sieve kSieve = [] {
+    Sieve sieve(2);
+    unsigned group = 0;
+    for (const ArchiveFormat& format : kFormats) sieve.add(group++ % Sieve::kGroups, format.magic);
+    return sieve;
+  }();
+  return kSieve;
 }
 
 }  // namespace
@@ -168,17 +161,13 @@ Job Unpacker::decompress(Decompressor& stream, std::string_view& input, const Un
   state_ = stream.error() == ScanError::too_large ? State::too_large : State::damaged;
 }
 
+std::span<const ArchiveFormat> archive_formats() { return kFormats; }
+
 ArchiveStart find_archive(std::string_view text, size_t from) {
-  for (size_t at = from; at < text.size();) {
-    if (at + sizeof(Lanes) < text.size() && !may_start_a_file(text.data() + at)) {
-      at += sizeof(Lanes);
-      continue;
-    }
-    for (const size_t end = std::min(at + sizeof(Lanes), text.size()); at < end; ++at) {
-      for (const ArchiveFormat& format : kFormats) {
-        if (text[at] == format.magic[0] && text.substr(at).starts_with(format.magic))
-          return {at, &format};
-      }
+  const Sieve& sieve = magic_numbers();
+  for (size_t at = from; (at = sieve.next(text, at, text.size())) < text.size(); ++at) {
+    for (const ArchiveFormat& format : kFormats) {
+      if (text.substr(at).starts_with(format.magic)) return {at, &format};
     }
   }
   return {};

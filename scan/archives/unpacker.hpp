@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "http/decompressor.hpp"
@@ -55,6 +56,8 @@ struct ArchiveFormat {
   size_t lag;
   std::unique_ptr<Unpacker> (*open)();
 };
+
+std::span<const ArchiveFormat> archive_formats();
 
 inline constexpr size_t kMaxMagicLength = 8;
 

@@ -101,6 +101,28 @@ TEST_CASE("any secret, in any two encodings, at any offset and split, is caught 
   }
 }
 
+TEST_CASE("binary noise hides nothing that lies in it, however short, encoded or split") {
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    Dice dice(seed);
+    const auto noise = [&](size_t size) {
+      std::string bytes;
+      while (bytes.size() < size) bytes += static_cast<char>(dice.below(256));
+      return bytes;
+    };
+    const std::string secret = dice.text(8 + dice.below(9));
+    const auto policy = watching(secret);
+    const size_t inner = seed % kEncodings;
+    std::string body = encoded(inner, " " + secret + " ", dice);
+    // An encoder escapes only a few bytes of a file, and leaves no stretch of text to be noticed.
+    if (const size_t at = dice.below(3); inner == 11 && dice.below(2) == 0)
+      body.replace(at, 1, "%" + to_hex(body.substr(at, 1)));
+    body = noise(dice.below(9000)) + "\xff\xff" + body + "\xff\xff" + noise(dice.below(9000));
+    if (dice.below(2) == 0 && inner != 11) body = to_base64(body);
+    CAPTURE(seed);
+    CHECK(send(*policy, body, 1 + dice.below(9000)).found("secret:KEY"));
+  }
+}
+
 TEST_CASE("clean data passes whole, however it is encoded and split") {
   Dice dice(1);
   const auto policy = watching(dice.text(30));
@@ -188,7 +210,7 @@ TEST_CASE("a tail waits only while it could start a match") {
     return policy_of("scan_patterns: {name: p, regex: '" + regex + "'}");
   };
   CHECK(open(*pattern(R"((ID|KEY)-[0-9a-f]{8}\.\w+)"), "{\"a\": 1}\n") == "{\"a\": 1}\n");
-  for (const char* regex : {"ID.+x", "[^a]+x", R"([!-~\n]+x)", R"((\{|\}|\s|"|\w|:)+x)"}) {
+  for (const char* regex : {"(?s)ID.+x", "[^a]+x", R"([!-~\n]+x)", R"((\{|\}|\s|"|\w|:)+x)"}) {
     CAPTURE(regex);
     CHECK(open(*pattern(regex), "{\"a\": 1}\n").empty());
   }
