@@ -5,9 +5,9 @@ import contextlib
 import os
 import re
 import resource
-import shutil
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import peers
@@ -16,40 +16,35 @@ from console import compare_console
 from fleet import size_a_fleet
 from launches import compare_launches
 from neighbours import compare_neighbours
+from rounds import in_words, measure, with_spread
 from stage import BULK_BYTES, LOAD_CORE, RAW, Stage
 from support.common import eventually, isolate_network, run
 from support.wire import Client
+from uploads import compare_uploads
 
 PER_GIB = workloads.GIB / BULK_BYTES
 IDLE_TUNNELS = 5000
+HAPROXIES = "haproxy haproxy_on_our_openssl"
 # Each with its workload, how many of its requests make a unit, and who does it.
 WORK = {
     "plain HTTP, 1 KiB": (workloads.plain_http, 1, "weir squid nginx weir_with_two_threads"),
     "a budgeted request": (workloads.plain_http, 1, "weir_with_a_budget weir_with_the_ledger"),
     "tunnel set-up": (workloads.tunnel_set_up, 1, "weir squid haproxy"),
-    "bulk through a tunnel, per GiB": (workloads.tunnel_bulk, PER_GIB, "weir squid haproxy_for_bulk"),
-    "inspected HTTPS, 1 KiB": (workloads.inspected, 1, "weir squid haproxy"),
-    "new inspected connections": (workloads.inspected_set_up, 1, "weir squid haproxy"),
-    "inspected bulk, per GiB": (workloads.inspected_bulk, PER_GIB, "weir squid haproxy_for_bulk"),
+    "bulk through a tunnel, per GiB": (
+        workloads.tunnel_bulk,
+        PER_GIB,
+        "weir squid haproxy_for_bulk",
+    ),
+    "inspected HTTP/1.1, 1 KiB": (workloads.inspected, 1, f"weir squid {HAPROXIES}"),
+    "inspected HTTP/2, 1 KiB": (workloads.inspected_http2, 1, f"weir {HAPROXIES}"),
+    "new inspected connections": (workloads.inspected_set_up, 1, f"weir squid {HAPROXIES}"),
+    "inspected bulk, per GiB": (
+        workloads.inspected_bulk,
+        PER_GIB,
+        "weir squid haproxy_for_bulk haproxy_on_our_openssl_for_bulk",
+    ),
     "logged DNS answers": (workloads.dns, 1, "weir dnsmasq dnsdist"),
 }
-
-
-def measure(stage, name, workload, seconds):
-    """CPU for each request, requests a second, p50 and p99."""
-    with getattr(peers, name)(stage) as proxy:
-        done = workload(proxy, seconds)
-        spent, elapsed = proxy.counted()
-    wanted = done.count if proxy.keeps_every_record else done.count // 2
-    assert proxy.records() >= wanted, f"{name} has {proxy.records()} records for {done.count}"
-    shutil.rmtree(proxy.folder)
-    return spent / done.count, done.count / elapsed, done.p50, done.p99
-
-
-def in_words(seconds):
-    if seconds < 0.001:
-        return f"{seconds * 1e6:.0f} µs"
-    return f"{seconds * 1e3:.{1 if seconds < 0.1 else 0}f} ms"
 
 
 def compare_work(stage, options):
@@ -58,15 +53,19 @@ def compare_work(stage, options):
         print("| work | who | CPU | a second | p50 | p99 | CPU over weir's |\n|" + "---|" * 7)
     for title, (workload, unit, others) in chosen.items():
         names = ["weir", "other_weir"] if options.against else others.split()
+        names = [name for name in names if name not in options.without]
         rounds = [
-            [measure(stage, name, workload, options.seconds) for name in names]
+            [
+                measure(partial(getattr(peers, name), stage), workload, options.seconds)
+                for name in names
+            ]
             for _ in range(options.rounds)
         ]
         for index, name in enumerate(names):
             runs = [each[index] for each in rounds]
             cpu, rate, p50, p99 = map(statistics.median, zip(*runs, strict=True))
             # Within each round, since the machine's speed drifts from one to the next.
-            ratio = statistics.median(each[index][0] / each[0][0] for each in rounds)
+            ratio = with_spread(each[index][0] / each[0][0] for each in rounds) if index else ""
             cells = [
                 title if index == 0 else "",
                 name.removesuffix("_for_bulk").replace("_", " "),
@@ -77,7 +76,7 @@ def compare_work(stage, options):
                 in_words(p50),
                 in_words(p99),
             ]
-            print("| " + " | ".join([*cells, f"{ratio:.2f}"]) + " |", flush=True)
+            print("| " + " | ".join([*cells, ratio]) + " |", flush=True)
 
 
 def compare_memory(stage):
@@ -122,9 +121,11 @@ def main():
     parser.add_argument(
         "--only",
         default="",
-        help="a part of a row's name, neighbours[:PART], memory, rules, console, fleet or launches",
+        help="a part of a row's name, neighbours[:PART], uploads[:PART], memory, rules, console, "
+        "fleet or launches",
     )
     parser.add_argument("--against", help="another weir binary, in place of the peers")
+    parser.add_argument("--without", nargs="*", default=[], help="peers to leave out")
     options = parser.parse_args()
     if os.geteuid() != 0:
         parser.error("run this as root, which it needs to make its network namespace")
@@ -144,6 +145,8 @@ def main():
         print()
         if "neighbours".startswith(options.only.partition(":")[0]):
             compare_neighbours(stage, options.only.partition(":")[2])
+        if "uploads".startswith(options.only.partition(":")[0]):
+            compare_uploads(stage, options)
         others = {"memory": compare_memory, "rules": compare_rules, "console": compare_console}
         others["fleet"] = size_a_fleet
         for name, compare in others.items():

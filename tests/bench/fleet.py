@@ -65,6 +65,7 @@ def size_a_fleet(stage):
         proxy = stack.enter_context(peers.weir(stage, flags=flags))
         ledger = peers.Proxy(redis.process.pid, redis.folder)
         context = ssl.create_default_context(cafile=proxy.roots)
+        context.set_ecdh_curve("X25519")
 
         def stored():
             return int(re.search(r"used_memory:(\d+)", redis.ask("INFO", "memory"))[1])
@@ -82,7 +83,9 @@ def size_a_fleet(stage):
         each_connection = (proxy.memory_bytes() - held) / CONNECTIONS
     print("| in a fleet | cost |\n|---|---|")
     print(f"| a replica that {CLIENTS:,} clients have called | {held >> 20} MiB |")
-    print(f"| a new inspected connection, inside the listener's TLS | {set_up * 1e3:.2f} ms of CPU |")
+    print(
+        f"| a new inspected connection, inside the listener's TLS | {set_up * 1e3:.2f} ms of CPU |"
+    )
     print(f"| the same, while it is open and idle | {each_connection / 1024:.0f} KiB |")
     print(f"| a draw on the ledger | {spent / CLIENTS * 1e6:.0f} µs of Redis's CPU |")
     print(f"| a request that waits for one, with its fsync | {elapsed / CLIENTS * 1e3:.2f} ms |")

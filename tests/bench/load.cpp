@@ -14,6 +14,7 @@
 #include <openssl/ssl.h>
 
 #include "base/base64.hpp"
+#include "base/wire_reader.hpp"
 #include "net/port_forwarding.hpp"
 
 namespace weir {
@@ -28,10 +29,12 @@ struct Load {
   size_t body = 0;      // its length; 0 where it ends with the connection
   bool reconnects = false;
   size_t clients = 1;
+  size_t streams = 0;  // with any, it speaks HTTP/2, and the request is a block of fields
   double seconds = 1;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Load, address, connect, roots, request, answer,
-                                                body, reconnects, clients, seconds)  // NOLINT
+                                                body, reconnects, clients, streams,
+                                                seconds)  // NOLINT
 
 void insist(bool condition, const char* what) {
   if (condition) return;
@@ -51,6 +54,8 @@ class Peer {
     session_.reset(SSL_new(tls));
     SSL_set_fd(session_.get(), socket_.get());
     SSL_ctrl(session_.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name_.data());
+    constexpr std::array<unsigned char, 3> kHttp2 = {2, 'h', '2'};
+    if (load.streams > 0) SSL_set_alpn_protos(session_.get(), kHttp2.data(), kHttp2.size());
     insist(SSL_connect(session_.get()) == 1, "the TLS handshake failed");
   }
 
@@ -88,23 +93,87 @@ void read_reply(Peer& peer, const Load& load) {
   insist(load.body == 0 || size == load.body, "the body has the wrong length");
 }
 
+// Sends a batch of requests, and reads until all have been answered.
+class Http2Client {
+ public:
+  void ask(Peer& peer, const Load& load, const std::string& fields) {
+    if (next_stream_ == 1) {
+      out_ = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+      add_frame(kSettings, 0, 0, "");
+      add_frame(kWindowUpdate, 0, 0, std::string("\x7f\0\0\0", 4));
+    }
+    for (size_t i = 0; i < load.streams; ++i, next_stream_ += 2)
+      add_frame(kHeaders, kEndStream | kEndHeaders, next_stream_, fields);
+    peer.send(std::exchange(out_, {}));
+    for (ended_ = size_ = 0; ended_ < load.streams;) {
+      const std::string_view more = peer.receive();
+      insist(!more.empty(), "the connection has ended");
+      for (in_ += more; take_frame();) {
+      }
+    }
+    insist(size_ == load.streams * load.body, "the bodies have the wrong length");
+  }
+
+ private:
+  static constexpr unsigned kData = 0;
+  static constexpr unsigned kHeaders = 1;
+  static constexpr unsigned kSettings = 4;
+  static constexpr unsigned kWindowUpdate = 8;
+  static constexpr unsigned kEndStream = 1;  // on settings, their acknowledgement
+  static constexpr unsigned kEndHeaders = 4;
+
+  void add_frame(unsigned type, unsigned flags, uint64_t stream, const std::string& payload) {
+    append_number(out_, (payload.size() << 16) | (type << 8) | flags, 5);
+    append_number(out_, stream, 4);
+    out_ += payload;
+  }
+  bool take_frame() {
+    WireReader reader(in_);
+    const size_t size = reader.number(3);
+    const uint64_t type = reader.number(1);
+    const bool ends = (reader.number(1) & kEndStream) != 0;
+    reader.number(4);
+    const std::string_view payload = reader.bytes(size);
+    if (!reader.ok()) return false;
+    // 200 has a byte of its own, which a change of the table's size may precede.
+    insist(type != kHeaders || payload.substr(0, 4).find('\x88') < 4, "the status is not 200");
+    if (type == kSettings && !ends) add_frame(kSettings, kEndStream, 0, "");
+    if (type == kData) size_ += size;
+    if (type == kData && ends) ++ended_;
+    in_.erase(0, in_.size() - reader.left());
+    return true;
+  }
+
+  std::string in_;
+  std::string out_;
+  uint64_t next_stream_ = 1;
+  size_t ended_ = 0;
+  size_t size_ = 0;
+};
+
 std::vector<double> run_client(const Load& load, SSL_CTX* tls, std::barrier<>& together) {
   const std::string request = from_base64(load.request).value();
   std::optional<Peer> peer;
+  Http2Client http2;
+  const auto ask = [&] {
+    if (!peer || load.reconnects) peer.emplace(load, tls);
+    if (load.streams > 0) {
+      http2.ask(*peer, load, request);
+    } else {
+      peer->send(request);
+      read_reply(*peer, load);
+    }
+  };
   // Handshakes have rows of their own, and would fill most of a short round.
-  if (!load.reconnects) {
-    peer.emplace(load, tls).send(request);
-    read_reply(*peer, load);
-  }
+  if (!load.reconnects) ask();
   together.arrive_and_wait();
   together.arrive_and_wait();
   const auto end = Clock::now() + std::chrono::duration<double>(load.seconds);
   std::vector<double> latencies;
   for (auto start = Clock::now(); start < end; start = Clock::now()) {
-    if (!peer || load.reconnects) peer.emplace(load, tls);
-    peer->send(request);
-    read_reply(*peer, load);
-    latencies.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    ask();
+    latencies.insert(latencies.end(), std::max<size_t>(load.streams, 1),
+                     std::chrono::duration<double>(Clock::now() - start).count());
   }
   return latencies;
 }
@@ -113,6 +182,8 @@ void run_load(const Load& load) {
   SSL_CTX* tls = load.roots.empty() ? nullptr : SSL_CTX_new(TLS_client_method());
   if (tls != nullptr) {
     insist(SSL_CTX_load_verify_file(tls, load.roots.c_str()) == 1, "cannot read the roots");
+    // Machines differ in the group that they prefer, and some cost twenty times as much.
+    insist(SSL_CTX_set1_groups_list(tls, "X25519") == 1, "there is no X25519");
     SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, nullptr);
   }
   std::vector<std::vector<double>> results(load.clients);

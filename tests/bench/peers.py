@@ -7,8 +7,19 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from stage import DOMAINS, LOAD_CORE, NGINX_START, PLAIN, PROXY_CORE, RAW, SECURE, UNOPENED, running
-from support.common import WEIR
+from stage import (
+    DOMAINS,
+    LOAD_CORE,
+    NGINX_START,
+    PLAIN,
+    PROXY_CORE,
+    RAW,
+    SECURE,
+    SECURE_HTTP2,
+    UNOPENED,
+    running,
+)
+from support.common import ROOT, WEIR
 from support.fleet import Redis
 from support.serve import write_policy
 
@@ -83,6 +94,13 @@ listen inspected
   http-request deny unless {{ req.hdr(host),field(1,:),lower -m str -f {folder}/domains }}
   http-reuse always
   server origin 127.0.0.2:8443 ssl verify required ca-file {roots}
+listen inspected_http2
+  mode http
+  option httplog
+  bind 127.0.0.1:3131 ssl crt {folder}/leaf.pem alpn h2
+  http-request deny unless {{ req.hdr(host),field(1,:),lower -m str -f {folder}/domains }}
+  http-reuse always
+  server origin 127.0.0.2:8444 ssl verify required ca-file {roots} alpn h2
 listen raw
   bind 127.0.0.1:3130
   option tcplog
@@ -110,13 +128,16 @@ class Proxy:
     takes_connect: bool = False
     inspected_port: int = 3129
     raw_port: int = 3128
+    http2_port: int = 3128
     # Some peers lose the end of their buffer when they stop, or drop lines under load.
     keeps_every_record: bool = False
 
     helpers: tuple = ()  # other processes whose CPU counts
 
     def cpu_seconds(self):
-        threads = [t for pid in (self.pid, *self.helpers) for t in Path(f"/proc/{pid}/task").iterdir()]
+        threads = [
+            t for pid in (self.pid, *self.helpers) for t in Path(f"/proc/{pid}/task").iterdir()
+        ]
         return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
     def start_counting(self):
@@ -151,7 +172,7 @@ def written(path, text, stage, **values):
 def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=(), flags=(), **keys):
     folder = new_folder(stage)
     allow = [PLAIN, SECURE, {"host": UNOPENED, "inspect": False}, {"host": RAW, "protocol": "tcp"}]
-    allow += more_rules
+    allow += [SECURE_HTTP2, *more_rules]
     allow += [f"site{number}.example" for number in range(rules - len(allow))]
     write_policy(folder / "policy", allow, private_networks="127.0.0.2", **keys)
     command = [*wrapper, binary, "serve", "--log", folder / "log", *flags]
@@ -206,19 +227,34 @@ def nginx(stage):
 
 
 @contextlib.contextmanager
-def haproxy(stage, buffer=16384):
+def haproxy(stage, buffer=16384, loader=()):
     folder, leaf = new_folder(stage), stage.certificate
     (folder / "leaf.pem").write_text(leaf.path.read_text() + leaf.key.read_text())
-    command = ["haproxy", "-db", "-f", written(folder / "config", HAPROXY, stage, buffer=buffer)]
+    command = [
+        *loader,
+        "/usr/sbin/haproxy",
+        "-db",
+        "-f",
+        written(folder / "config", HAPROXY, stage, buffer=buffer),
+    ]
     with (
         (folder / "log").open("w") as log,
         running(PROXY_CORE, "127.0.0.1", 3130, *command, output=log) as process,
     ):
-        yield Proxy(process.pid, folder, stage.authority.path, raw_port=3130)
+        yield Proxy(process.pid, folder, stage.authority.path, raw_port=3130, http2_port=3131)
 
 
 def haproxy_for_bulk(stage):
     return haproxy(stage, buffer=262144)
+
+
+def haproxy_on_our_openssl(stage, **settings):
+    (loader,) = (ROOT / "build/newer-openssl").glob("usr/lib/*/ld-linux*")
+    return haproxy(stage, loader=[loader, "--library-path", loader.parent], **settings)
+
+
+def haproxy_on_our_openssl_for_bulk(stage):
+    return haproxy_on_our_openssl(stage, buffer=262144)
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ BODY = "x" * 1024
 BULK_BYTES = 1 << 28
 # One name for each way in which weir carries a connection. All lead to the same origin.
 PLAIN, SECURE, UNOPENED, RAW = "ok.test:8080", "ok.test:8443", "unopened.test:8080", "raw.test:8080"
+SECURE_HTTP2 = "ok.test:8444"
 DOMAINS = ["ok.test", "unopened.test", "raw.test", *(f"site{n}.example" for n in range(97))]
 # The proxy has one core to itself; the origin and the load share the other.
 PROXY_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
@@ -27,7 +28,13 @@ ORIGIN = """
   access_log off; sendfile on;
   server {{
     listen 127.0.0.2:8080 backlog=8192; listen 127.0.0.2:8443 ssl; ssl_protocols TLSv1.3;
+    listen 127.0.0.2:8444 ssl http2; client_max_body_size 0; client_body_buffer_size 8m;
     ssl_certificate {certificate.path}; ssl_certificate_key {certificate.key};
+    # By way of itself, so that it reads all of a body before it answers.
+    location /upload {{
+      proxy_pass http://127.0.0.2:8080/; proxy_pass_request_body off;
+      proxy_set_header Content-Length "";
+    }}
     location / {{ return 200 "{body}"; }}
     location /bulk {{ root {folder}; }}
   }}

@@ -8,8 +8,8 @@ import subprocess
 from dataclasses import dataclass
 
 from peers import DNS_PORT
-from stage import BODY, BULK_BYTES, PLAIN, RAW, SECURE, UNOPENED
-from support.common import WEIR, run
+from stage import BODY, BULK_BYTES, PLAIN, RAW, SECURE, SECURE_HTTP2, UNOPENED
+from support.common import ROOT, run
 from support.wire import client_hello
 
 GIB = 1 << 30
@@ -28,7 +28,7 @@ def load(proxy, seconds, port, request, connect="", **settings):
     settings["connect"] = connect if proxy.takes_connect else ""
     text = json.dumps(defaults | settings, default=str)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([WEIR.with_name("load")], **pipes) as clients:
+    with subprocess.Popen([ROOT / "build/load"], **pipes) as clients:
         print(text, file=clients.stdin, flush=True)
         assert clients.stdout.readline(), "the clients did not warm up"
         proxy.start_counting()
@@ -58,6 +58,20 @@ def tunnel_bulk(proxy, seconds):
 def inspected(proxy, seconds, path="/", **settings):
     settings = {"roots": proxy.roots, "body": len(BODY), "clients": 64} | settings
     return load(proxy, seconds, proxy.inspected_port, get(path, SECURE), SECURE, **settings)
+
+
+def inspected_http2(proxy, seconds):
+    # In HPACK: GET, https, the path /, and then the authority.
+    fields = b"\x82\x87\x84\x01" + bytes([len(SECURE_HTTP2)]) + SECURE_HTTP2.encode()
+    settings = {"roots": proxy.roots, "body": len(BODY), "clients": 8, "streams": 8}
+    return load(proxy, seconds, proxy.http2_port, fields, SECURE_HTTP2, **settings)
+
+
+def upload(proxy, seconds, body, is_inspected):
+    target, host = ("/upload", SECURE) if is_inspected else (f"http://{PLAIN}/upload", PLAIN)
+    head = f"POST {target} HTTP/1.1\r\nHost: {host}\r\nContent-Length: {len(body)}\r\n\r\n"
+    tls = {"connect": SECURE, "roots": proxy.roots} if is_inspected else {}
+    return load(proxy, seconds, 3128, head.encode() + body, body=len(BODY), clients=2, **tls)
 
 
 def inspected_set_up(proxy, seconds):
