@@ -14,7 +14,7 @@ void fit(std::string& text, const DetectorSet& detector_set) {
   bool found = false;
   detector_set.search(text, CpuAllowance::unlimited(), found).run_to_end();
   if (found) text = kRedacted;
-  if (text.size() > kMaxTextLength) text.replace(kMaxTextLength, std::string::npos, kCutShort);
+  if (text.size() > kMaxTextLength) text = text.substr(0, kMaxTextLength).append(kCutShort);
 }
 
 }  // namespace

@@ -164,6 +164,7 @@ void append_unnumbered(std::string& out, const Record& record) {
   if (record.sender.workload != nullptr) json.text("client", record.sender.workload->client);
   if (record.details) write_set_up(json, *record.details);
   if (record.package) json.text("purl", record.package->purl());
+  json.text("cache", record.cache);
   json.text("operation", record.operation);
   if (!record.git_refs.empty()) json.open("git").texts("refs", record.git_refs).close();
   if (record.is_quiet) json.raw("quiet", "true");

@@ -79,6 +79,7 @@ struct Record {
   unsigned status = 0;
 
   std::optional<Package> package;  // whose file was asked for
+  std::string_view cache;          // static text
   // These three are already redacted.
   std::vector<std::string> git_refs;
   std::string operation;

@@ -1,5 +1,7 @@
 #include "base/digest.hpp"
 
+#include <array>
+
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
@@ -16,8 +18,8 @@ std::string sha256_hex(std::string_view bytes) {
 }
 
 Digest::Digest(Kind kind) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  if (!context_ ||
-      EVP_DigestInit(context_.get(), kind == Kind::sha1 ? EVP_sha1() : EVP_sha256()) != 1)
+  constexpr std::array kByKind = {EVP_sha256, EVP_sha1, EVP_sha512};
+  if (!context_ || EVP_DigestInit(context_.get(), kByKind.at(static_cast<size_t>(kind))()) != 1)
     throw std::bad_alloc();
 }
 

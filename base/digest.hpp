@@ -13,7 +13,7 @@ std::string sha256_hex(std::string_view bytes);
 // For bytes that come in pieces.
 class Digest {
  public:
-  enum class Kind : uint8_t { sha256, sha1 };
+  enum class Kind : uint8_t { sha256, sha1, sha512 };
   explicit Digest(Kind kind = Kind::sha256);
   void add(std::string_view bytes);
   std::string hex();

@@ -54,6 +54,7 @@ int gateway_command(CommandLine& line) {
   const UpstreamFlags upstream(line);
   const RecordingFlags recording(line, kSandboxLogRate);
   const ShareFlags share(line, kSandboxShare);
+  const CacheFlag cache(line);
   line.option("--router", router, "ADDR", "The uplink's router");
   line.option("--synthetic-range", synthetic_range, "CIDR", "Addresses that stand for names");
   line.flag("--second-log", has_second_log, "Also write the log that /etc/weir asks for");
@@ -78,6 +79,10 @@ int gateway_command(CommandLine& line) {
   if (has_second_log) log.second_path = std::filesystem::path(kSecondLogFolder) / kLogName;
   log.key = read_signing_key(keys / kDeliveredSigningKey);
   const std::string parent = read_file(keys / kParentProxyFile);
+  // In the one volume that is the gateway's alone. Without CAP_CHOWN it cannot be handed over.
+  const CacheOptions packages{keys / "cache", cache.capacity()};
+  if (packages.capacity != 0 && std::filesystem::create_directory(packages.folder))
+    std::filesystem::permissions(packages.folder, std::filesystem::perms::all);
   if (plan.has_bridge()) prepare_gateway(plan, Network::parse(router).base());
   give_up_rights(bridge.account());
   serve({.gateway = {.proxy = {plan.gateway(), kProxyPort},
@@ -90,6 +95,7 @@ int gateway_command(CommandLine& line) {
                                                     parent, upstream.parent_exclusions())),
                      .advisories_folder = keys / kAdvisoriesFolder,
                      .sees_advisory_sources = false,
+                     .cache = packages,
                      .threads = upstream.threads(),
                      .log = log,
                      .share = share.limits(),

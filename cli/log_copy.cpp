@@ -37,6 +37,7 @@ Rotation rotation_of(const GatewaySettings& settings) {
   CommandLine line("up", {}, {}, settings.limit_flags);
   const RecordingFlags recording(line, kSandboxLogRate);
   const ShareFlags share(line, kSandboxShare);
+  const CacheFlag cache(line);
   line.parse();
   return recording.log().rotation;
 }

@@ -208,6 +208,20 @@ std::vector<std::string> RecordingFlags::words() const {
   return words;
 }
 
+CacheFlag::CacheFlag(CommandLine& line) {
+  line.option("--cache", size_, "SIZE",
+              "Keep so much of public package files for other sandboxes (default: none)");
+}
+
+uint64_t CacheFlag::capacity() const {
+  if (size_.value_or("none") == "none") return 0;
+  return parse_flag("--cache", *size_, [](const std::string& text) {
+    const uint64_t size = parse_size(text);
+    if (size < uint64_t{1} << 20) throw InputError("give at least 1MiB, or none");
+    return size;
+  });
+}
+
 ShareFlags::ShareFlags(CommandLine& line, const ShareLimits& defaults) : defaults_(defaults) {
   const auto or_none = [](uint32_t usual) {
     return ", or none (default: " + std::to_string(usual) + ")";

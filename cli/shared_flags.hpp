@@ -122,6 +122,17 @@ inline constexpr const char* kSandboxLogRate = "1MiB";
 inline constexpr const char* kServeLogRate = "8MiB";
 
 // How much of the gateway each sandbox may take.
+class CacheFlag {
+ public:
+  explicit CacheFlag(CommandLine& line);
+
+  // 0 for no cache.
+  uint64_t capacity() const;
+
+ private:
+  std::optional<std::string> size_;
+};
+
 class ShareFlags {
  public:
   ShareFlags(CommandLine& line, const ShareLimits& defaults);

@@ -51,11 +51,14 @@ int up_command(CommandLine& line) {
               "Addresses that stand for allowed names (default: " + synthetic_range + ")");
   line.option("--gateway-memory", memory, "SIZE",
               "The gateway's memory limit, or none (default: 4GiB)");
+  const CacheFlag cache(line);
   const StateFlag state(line);
   line.parse();
 
   GatewaySettings settings = flags.settings();
   settings.uplink = uplink;
+  if (const uint64_t size = cache.capacity())
+    settings.limit_flags.push_back("--cache=" + Budget{size}.size_text());
   const bool is_on_host = settings.uplink == kHostUplink;
   if (is_on_host && subnet) throw InputError("with --uplink host there is no bridge for --subnet");
   if (settings.resolver && !is_on_host)

@@ -12,7 +12,7 @@ std::string request_in_words(const Record& record, const Target& target) {
                      (is_implied ? target.host->url_text() : where) + record.path +
                      (record.query.empty() ? "" : "?" + record.query);
   constexpr size_t kMaxLength = 1000;
-  if (text.size() > kMaxLength) text.replace(kMaxLength, std::string::npos, " [cut]");
+  if (text.size() > kMaxLength) text = text.substr(0, kMaxLength) + " [cut]";
   return text + (target.request->has_body ? ", with a body" : "");
 }
 

@@ -15,6 +15,8 @@
 
 namespace weir {
 
+class PackageCache;
+
 // What the requests of one thread have in common. None of it is a socket.
 struct RequestEnvironment {
   Recorder& recorder;
@@ -25,6 +27,7 @@ struct RequestEnvironment {
   FindAdvisories advisories{};
   // The sandbox has a new question, or has been put in quarantine. It does not wait.
   std::function<void(std::shared_ptr<Sandbox>)> on_news{};
+  PackageCache* cache = nullptr;
 };
 
 // One request, tunnel or DNS query: who asks, for what, the verdict, what it may spend, and the

@@ -12,6 +12,7 @@
 #include "clients/http1_origins.hpp"
 #include "clients/limiter.hpp"
 #include "clients/login_tokens.hpp"
+#include "clients/packages/known_digests.hpp"
 #include "clients/packages/release_dates.hpp"
 #include "clients/policy_schedule.hpp"
 #include "clients/quarantine.hpp"
@@ -54,6 +55,7 @@ struct Sandbox {
   Quarantine quarantine;
   Http1Origins http1_origins;
   KnownDates release_dates;
+  KnownDigests digests;
   // Only for the sandbox of `weir agent login`. It sets `login`, and puts the access token in
   // force.
   std::function<void(Sandbox&, const LoginTokens&)> keep_login;

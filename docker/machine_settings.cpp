@@ -23,9 +23,9 @@ bool may_exist(const std::string& file) {
 std::filesystem::path log_folder_in(const std::string& file) {
   try {
     const YamlNode::Ref root = parse_yaml(clean_text(read_file(file, 1)));
-    const std::string folder = root->kind == YamlNode::Kind::map
-                                   ? text_under(YamlFields(*root, {"folder"}), "folder")
-                                   : "";
+    std::string folder = root->kind == YamlNode::Kind::map
+                             ? text_under(YamlFields(*root, {"folder"}), "folder")
+                             : "";
     if (!folder.starts_with('/') || folder.find(':') != std::string::npos)
       throw LineError(root->line,
                       "write folder: and an absolute path with no colon, such as /var/log/weir");

@@ -12,7 +12,8 @@ Provenance provenance_of(const Json& container) {
   // Podman may give an entry point as one text, which is then a list of one.
   for (const char* key : {"Entrypoint", "Cmd"}) {
     for (const Json& word : config.value(key, Json())) {
-      if (word != "" || config[key].is_array()) provenance.arguments.push_back(word);
+      const std::string text = word;
+      if (!text.empty() || config[key].is_array()) provenance.arguments.push_back(text);
     }
   }
   const Json labels = config.value("Labels", Json());

@@ -40,17 +40,19 @@ Gateway::Gateway(GatewayOptions options)
       life_cycle_(log_.add_lane()),
       advisories_(options_.advisories_folder, options_.sees_advisory_sources),
       budgets_(options_.budgets),
-      shared_{log_,
-              options_.resolver,
-              std::make_shared<Sandbox>(),
-              options_.closed,
-              TlsSettings(options_.authority, options_.upstream_roots),
-              options_.parent,
-              Limiter(options_.share),
-              HostsFile(options_.hosts_file),
-              life_cycle_,
-              advisories_,
-              options_.on_news} {
+      shared_{
+          log_,
+          options_.resolver,
+          std::make_shared<Sandbox>(),
+          options_.closed,
+          TlsSettings(options_.authority, options_.upstream_roots),
+          options_.parent,
+          Limiter(options_.share),
+          HostsFile(options_.hosts_file),
+          life_cycle_,
+          advisories_,
+          options_.on_news,
+          options_.cache.capacity == 0 ? nullptr : std::make_unique<PackageCache>(options_.cache)} {
   if (options_.policy) load_advisories(*options_.policy);
   advisories_.keep_fresh();
   if (options_.threads == 0) options_.threads = usable_cores();

@@ -22,6 +22,7 @@ struct GatewayOptions {
   std::filesystem::path hosts_file{};
   std::filesystem::path advisories_folder{};
   bool sees_advisory_sources = true;
+  CacheOptions cache{};
   size_t threads = 0;  // 0: one for each core
   LogOptions log{};
   ShareLimits share{};

@@ -30,7 +30,7 @@ std::string caveat_on_relays(const Sandbox& sandbox) {
 }  // namespace
 
 std::shared_ptr<const Policy> Leases::load(const PolicySource& source) const {
-  auto policy = load_policy(source, gateway_.options().ceiling);
+  auto policy = pool_.load(source);
   gateway_.load_advisories(*policy);
   for (const Secret& secret : policy->secrets()) {
     if (secret.value.empty() && !secret.is_optional && secret.login().empty())
@@ -99,8 +99,9 @@ Leases::Held Leases::resume(const Lease& lease) const {
   }
   if (saved.is_quarantined())
     sandbox->quarantine.impose(lease.address, "as before the gateway's restart");
-  return {sandbox,      lease.address,    lease.image, lease.provenance.user,
-          Clock::now(), std::move(source)};
+  return {sandbox,      lease.address,
+          lease.image,  lease.provenance.user,
+          Clock::now(), pool_.share(std::move(source))};
 }
 
 IpAddress Leases::free_address() {
@@ -210,7 +211,7 @@ Leases::Held& Leases::find(const std::string& name) {
 void Leases::enforce(Held& held, PolicySource source, Record event, const Completion& completion) {
   PolicySchedule::Terms terms = schedule(source);
   if (options_.is_restarted) SavedSandbox(folder_, held.sandbox->id).save_rules(source);
-  held.source = std::move(source);
+  held.source = pool_.share(std::move(source));
   gateway_.replace_policy(held.sandbox, std::move(terms), std::move(event), completion);
 }
 
@@ -219,10 +220,11 @@ ControlReply Leases::reload(const ControlRequest& request, const Completion& com
   try {
     if (!request.complaint.empty()) throw InputError(request.complaint);
     PolicySource source = request.lease.policy;
-    source.grants = held.source.grants;
-    source.revoked = held.source.revoked;
-    source.ask_seconds = held.source.ask_seconds;
-    source.secret_values.insert(held.source.secret_values.begin(), held.source.secret_values.end());
+    source.grants = held.source->grants;
+    source.revoked = held.source->revoked;
+    source.ask_seconds = held.source->ask_seconds;
+    source.secret_values.insert(held.source->secret_values.begin(),
+                                held.source->secret_values.end());
     const std::string file = source.file_name;
     enforce(held, std::move(source), event_of("policy-loaded", request.user, {}, file), completion);
   } catch (const InputError& error) {
@@ -234,26 +236,26 @@ ControlReply Leases::reload(const ControlRequest& request, const Completion& com
 }
 
 ControlReply Leases::describe(const ControlRequest& request) {
-  PolicySource source = find(request.sandbox).source;
+  PolicySource source = find(request.sandbox).source.copy();
   for (auto& [from, value] : source.secret_values) value.clear();
   return {.policy = std::move(source)};
 }
 
 ControlReply Leases::revoke(const ControlRequest& request, const Completion& completion) {
   Held& held = find(request.sandbox);
-  PolicySource source = held.source;
+  PolicySource source = held.source.copy();
   const std::string& rule = request.rule;
   const std::string taken =
       join(revoke_rule(source, *held.sandbox->policy.load(), rule, request.by_host), ", ");
   enforce(held, std::move(source),
           event_of("rule-revoked", request.user, rule, taken + " by " + request.user), completion);
   return {.outcome = held.sandbox->name + " has lost " + taken,
-          .caveat = caveat_after_revoke(held.source, *held.sandbox->policy.load(), rule)};
+          .caveat = caveat_after_revoke(*held.source.common, *held.sandbox->policy.load(), rule)};
 }
 
 ControlReply Leases::allow(const ControlRequest& request, const Completion& completion) {
   Held& held = find(request.sandbox);
-  PolicySource source = held.source;
+  PolicySource source = held.source.copy();
   const std::string& rule = request.rule;
   const std::string length = request.seconds == 0
                                  ? " until the sandbox ends"
@@ -264,7 +266,8 @@ ControlReply Leases::allow(const ControlRequest& request, const Completion& comp
   enforce(held, std::move(source),
           event_of("rule-granted", request.user, rule, rule + " by " + request.user + length),
           completion);
-  const std::string caveat = caveat_after_grant(held.source, *held.sandbox->policy.load(), rule);
+  const std::string caveat =
+      caveat_after_grant(*held.source.common, *held.sandbox->policy.load(), rule);
   return {.outcome = held.sandbox->name + " is granted " + rule + length,
           .caveat = caveat.empty() ? caveat_on_relays(*held.sandbox) : caveat};
 }
@@ -278,11 +281,11 @@ ControlReply Leases::set_secret(const ControlRequest& request, const Completion&
   }
   // A log-in's refresh may end the token that the other sandboxes have.
   for (auto& [address, held] : held_) {
-    const auto old = held.source.secret_values.find(request.source);
-    const bool has_it = old != held.source.secret_values.end();
+    const auto old = held.source->secret_values.find(request.source);
+    const bool has_it = old != held.source->secret_values.end();
     const bool shares_it = has_it && request.source.starts_with(kFromLogin);
     if ((&held != &asking && !shares_it) || (has_it && old->second == request.value)) continue;
-    PolicySource source = held.source;
+    PolicySource source = held.source.copy();
     replace_secret(source, request.source, request.value);
     enforce(held, std::move(source),
             life_cycle_event(request.value.empty() ? "secret-removed" : "secret-refreshed",
@@ -335,17 +338,19 @@ void Leases::redeem(const ControlRequest& request, SideRequest::Done done) {
 
 void Leases::end_expired_grants() {
   for (auto& [address, held] : held_) {
-    const auto ended = std::ranges::find_if(held.source.grants, has_ended);
-    if (ended == held.source.grants.end()) continue;
+    const auto ended = std::ranges::find_if(held.source->grants, has_ended);
+    if (ended == held.source->grants.end()) continue;
     Record event = event_of("grant-expired", ended->user, ended->rule, ended->rule);
-    held.source.grants.erase(ended);
+    PolicySource source = held.source.copy();
+    source.grants.erase(source.grants.begin() + (ended - held.source->grants.begin()));
+    held.source = pool_.share(source);
     // The saved rules may keep it, since they hold its time too.
     PolicySchedule::Terms terms;
     try {
-      terms = schedule(held.source);
+      terms = schedule(source);
     } catch (const InputError& error) {
       event.message += ", and nothing is allowed until a reload: " + std::string(error.what());
-      terms = schedule(held.source, false);
+      terms = schedule(source, false);
     }
     gateway_.replace_policy(held.sandbox, std::move(terms), std::move(event));
   }

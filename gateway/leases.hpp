@@ -9,6 +9,7 @@
 #include "clients/control.hpp"
 #include "gateway/control_options.hpp"
 #include "gateway/gateway.hpp"
+#include "gateway/policy_pool.hpp"
 
 namespace weir {
 
@@ -22,7 +23,7 @@ class Leases {
     std::string image;
     std::string user;
     Clock::time_point since;
-    PolicySource source;
+    PolicyPool::Source source;
     Notify notify = [](const Notice&) {};  // tells its holder
   };
 
@@ -69,6 +70,7 @@ class Leases {
   void enforce(Held& held, PolicySource source, Record event, const Completion& completion);
 
   Gateway& gateway_;
+  mutable PolicyPool pool_{gateway_.options().ceiling};
   ControlOptions options_;
   uint64_t addresses_tried_ = 0;
   std::filesystem::path folder_;

@@ -53,7 +53,7 @@ ControlReply Oversight::approve(const ControlRequest& request, const Completion&
     if (!question.may_be_once)
       throw InputError("this request needs its rule, so it cannot pass just once; give --for");
     // What the policy could not enforce under the rule, it cannot for one attempt either.
-    PolicySource source = held.source;
+    PolicySource source = held.source.copy();
     add_grant(source, {grant.rule, request.user});
     leases_.load(source);
     reply.outcome = held.sandbox->name + " may send one request under " + grant.rule;

@@ -65,7 +65,8 @@ SandboxStatus status_of(const Leases::Held& held, size_t max_budgets) {
 
 RulesInForce rules_in_force(const Leases::Held& held, const FindAdvisories& advisories) {
   const auto policy = held.sandbox->policy.load();
-  RulesInForce in_force{policy->outline().digest, {}, held.source.grants, held.source.revoked, {}};
+  RulesInForce in_force{
+      policy->outline().digest, {}, held.source->grants, held.source->revoked, {}};
   std::vector<std::string>& notes = in_force.notes;
   if (policy->only_reports()) notes.emplace_back("--report-only lets pass what no rule allows");
   if (policy->ask_seconds() != 0)

@@ -32,12 +32,12 @@ Worker::Worker(Shared& shared, std::vector<Listening> sockets)
       dns_{{recorder_, shared.limiter, loop_, shared.closed, nullptr, {}, shared.on_news},
            loop_,
            resolver_},
-      proxy_{
-          {recorder_, shared.limiter, loop_, shared.closed,
-           shared.parent ? &*shared.parent : nullptr, shared.advisories.finder(), shared.on_news},
-          loop_,
-          resolver_,
-          shared.tls} {
+      proxy_{{recorder_, shared.limiter, loop_, shared.closed,
+              shared.parent ? &*shared.parent : nullptr, shared.advisories.finder(), shared.on_news,
+              shared.cache.get()},
+             loop_,
+             resolver_,
+             shared.tls} {
   loop_.set_memory_limit(shared.limiter.limits().memory_to_go_on());
   loop_.set_error_handler(
       [this](const TaskGroup& group, const std::exception& error) { on_error(group, error); });

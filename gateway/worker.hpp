@@ -6,6 +6,7 @@
 
 #include "clients/listening.hpp"
 #include "clients/packages/advisory_store.hpp"
+#include "clients/packages/package_cache.hpp"
 #include "dns/exchange.hpp"
 #include "dns/udp_server.hpp"
 #include "gateway/fleet/members.hpp"
@@ -29,6 +30,7 @@ struct Shared {
   LogWriter::Lane& life_cycle;
   const AdvisoryStore& advisories;
   std::function<void(std::shared_ptr<Sandbox>)> on_news;
+  std::unique_ptr<PackageCache> cache;
   AnswerCache answers{};
   std::unique_ptr<Members> members{};  // under --clients
   // For a listener that speaks TLS: its certificate, or else the name that weir's CA vouches for.

@@ -5,6 +5,7 @@
 #include "proxy/forwarding.hpp"
 #include "proxy/limits.hpp"
 #include "proxy/side_request.hpp"
+#include "proxy/upstream/cache_upstream.hpp"
 #include "proxy/upstream/connector.hpp"
 #include "proxy/upstream/parent_tunnel.hpp"
 
@@ -213,6 +214,12 @@ UpstreamKey Exchange::upstream_key() const {
 void Exchange::find_upstream() {
   invariant(upstream_ == nullptr && context_.record().reason == Reason::allowed,
             "only an allowed request gets an upstream, and one at a time");
+  // A connection that has logged in is itself a credential.
+  if (CacheFilter* cache = std::exchange(request_->cache, nullptr);
+      cache != nullptr && !downstream_.is_logged_in) {
+    upstream_ = &proxy_.loop.spawn<CacheUpstream>(*this, *cache);
+    return;
+  }
   if (PooledConnection* connection = take_pooled_connection()) {
     use(*connection);
     return;
@@ -220,6 +227,11 @@ void Exchange::find_upstream() {
   const auto manner =
       downstream_.multiplexed() ? Connector::Manner::sharing : Connector::Manner::alone;
   upstream_ = &proxy_.loop.spawn<Connector>(*this, manner);
+}
+
+void Exchange::go_to_origin() {
+  upstream_ = nullptr;
+  find_upstream();
 }
 
 PooledConnection* Exchange::take_pooled_connection() {

@@ -35,8 +35,8 @@ class Exchange {
   // Its input has ended. A request that was given up must not be sent on a later approval.
   void on_client_gone();
 
-  // From the upstream. It leaves with on_upstream_done, on_upstream_fault or send_again, and may be
-  // abandoned inside any of the three that bring the response.
+  // From the upstream. It leaves with on_upstream_done, on_upstream_fault, send_again or
+  // go_to_origin, and may be abandoned inside any of the three that bring the response.
   bool wants_response_body() const { return !downstream_.congested() && !response_pause_; }
   void on_response_head(ResponseHead& head);
   void on_response_body(std::string_view data);
@@ -47,6 +47,9 @@ class Exchange {
   void on_upstream_fault(const Fault& fault, bool stale = false);
   // For a request that the origin says it did not process. False if that has happened too often.
   bool send_again(std::string_view body, const std::optional<Fields>& trailers);
+
+  // The cache has nothing for it.
+  void go_to_origin();
 
   // Null if the pool has no connection that this request may use.
   PooledConnection* take_pooled_connection();

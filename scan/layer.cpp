@@ -66,7 +66,7 @@ Job Layer::feed(std::string_view bytes, bool last) {
   }
   for (size_t i = 0; decodes && i < escapes_.size(); ++i) {
     Unescaping& state = escapes_[i];
-    if (state.inner || (!is_noise && start_unescaping(kEscapeSchemes[i], state, window)))
+    if (goes_on_unescaping(kEscapeSchemes[i], state, window, is_noise))
       co_await follow_escapes(kEscapeSchemes[i], state, window, is_noise);
     // What is kept may yet turn out to be the start of something.
     if (!state.inner) state.at = std::max(state.at, size_ - kept);
@@ -101,6 +101,11 @@ bool Layer::start_unescaping(const EscapeScheme& scheme, Unescaping& state, cons
   return false;
 }
 
+bool Layer::goes_on_unescaping(const EscapeScheme& scheme, Unescaping& state, const Window& window,
+                               bool is_noise) {
+  return state.inner || (!is_noise && start_unescaping(scheme, state, window));
+}
+
 Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window,
                           bool is_noise) {
   Buffer room;
@@ -118,7 +123,7 @@ Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const W
     } else {
       state.inner.reset();
     }
-  } while (state.inner || (!is_noise && start_unescaping(scheme, state, window)));
+  } while (goes_on_unescaping(scheme, state, window, is_noise));
 }
 
 // `packed` is empty where the stream only ends.

@@ -104,6 +104,8 @@ class Layer {
   bool any_below(const std::function<bool(Layer&)>& test);
   bool reads_a_file();
 
+  bool goes_on_unescaping(const EscapeScheme& scheme, Unescaping& state, const Window& window,
+                          bool is_noise);
   Job follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window,
                      bool is_noise);
   bool start_unescaping(const EscapeScheme& scheme, Unescaping& state, const Window& window);

@@ -66,7 +66,10 @@ WEIR_VECTORISED size_t decode_in_lanes(const Radix& radix, std::string_view text
   return at;
 }
 
-WEIR_VECTORISED size_t shift_in_lanes(const char* from, size_t count, unsigned shift, char* to) {
+WEIR_VECTORISED size_t shift_in_lanes(std::string_view bytes, unsigned shift, std::string& out) {
+  const char* const from = bytes.data();
+  char* const to = out.data();
+  const size_t count = out.size();
   size_t at = 0;
   for (; at + kLanes <= count; at += kLanes) {
     using Shorts = uint16_t __attribute__((vector_size(kLanes)));
@@ -174,7 +177,7 @@ void RadixDecoder::align(std::string_view packed, unsigned alignment, std::strin
   const size_t first = (bits_before_ - shift) / 8;
   out.resize(((bits_after_ - shift) / 8) - first);
   const std::string_view from = packed.substr(first);
-  size_t at = uses_vectors ? shift_in_lanes(from.data(), out.size(), shift, out.data()) : 0;
+  size_t at = uses_vectors ? shift_in_lanes(from, shift, out) : 0;
   for (; at < out.size(); ++at) {
     out[at] = static_cast<char>((static_cast<uint8_t>(from[at]) << shift) |
                                 (static_cast<uint8_t>(from[at + 1]) >> (8 - shift)));

@@ -43,6 +43,7 @@ int serve_command(CommandLine& line) {
               "Serve only these clients, each under its own policy");
   ListenerTlsFlags tls(line);
   const LedgerFlags ledger(line);
+  const CacheFlag cache(line);
   const StateFlag state(line);
   line.parse();
   // Held back until the gateway can act on it: its default is to end the process.
@@ -72,6 +73,7 @@ int serve_command(CommandLine& line) {
   options.proxy = proxy;
   options.dns = resolver;
   options.budgets = {state.folder(), ledger.address()};
+  options.cache = {state.folder() / "cache", cache.capacity()};
   options.tls_name = tls.name();
   options.certificate = tls.new_certificate();
   if (clients) {

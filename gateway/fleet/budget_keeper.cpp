@@ -37,8 +37,12 @@ BudgetKeeper::BudgetKeeper(const BudgetOptions& options) {
 BudgetKeeper::~BudgetKeeper() {
   if (!ledger_) return;
   upkeep_ = {};
-  accounts_->shared()->hand_back(true);
-  if (ledger_->is_usable()) ledger_->check();
+  try {
+    accounts_->shared()->hand_back(true);
+    if (ledger_->is_usable()) ledger_->check();
+  } catch (const std::exception& error) {
+    warn(std::string("unspent budgets were not handed back to the ledger: ") + error.what());
+  }
 }
 
 void BudgetKeeper::open_journal(const Endpoint& listener) {

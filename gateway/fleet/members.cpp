@@ -120,6 +120,23 @@ Members::Identity Members::admit(const ClientEntry& entry, Workload workload,
   return Known{present->second.sandbox, until};
 }
 
+// A new, narrower network takes addresses from the client that had them.
+std::set<std::string> Members::narrowed_by(const Index& index) const {
+  std::set<std::string> narrowed;
+  for (const auto& [bits, networks] : index.by_network) {
+    for (const auto& [network, entry] : networks) {
+      const auto same = index_.by_network.find(bits);
+      if (same != index_.by_network.end() && same->second.contains(network)) continue;
+      for (const auto& [old_bits, old_networks] : index_.by_network) {
+        const auto wider = old_networks.find(Network(network.base(), old_bits));
+        if (old_bits < bits && wider != old_networks.end() && wider->second->name != entry->name)
+          narrowed.insert(wider->second->name);
+      }
+    }
+  }
+  return narrowed;
+}
+
 Members::Changes Members::replace(std::shared_ptr<const Roster> roster) {
   Index index{std::move(roster)};
   for (const ClientEntry& entry : *index.roster) {
@@ -137,19 +154,7 @@ Members::Changes Members::replace(std::shared_ptr<const Roster> roster) {
     }
     reviewer_.emplace(*access_);
   }
-  // A new, narrower network takes addresses from the client that had them.
-  std::set<std::string> narrowed;
-  for (const auto& [bits, networks] : index.by_network) {
-    for (const auto& [network, entry] : networks) {
-      const auto same = index_.by_network.find(bits);
-      if (same != index_.by_network.end() && same->second.contains(network)) continue;
-      for (const auto& [old_bits, old_networks] : index_.by_network) {
-        const auto wider = old_networks.find(Network(network.base(), old_bits));
-        if (old_bits < bits && wider != old_networks.end() && wider->second->name != entry->name)
-          narrowed.insert(wider->second->name);
-      }
-    }
-  }
+  const std::set<std::string> narrowed = narrowed_by(index);
   Changes changes;
   const std::lock_guard lock(mutex_);
   std::swap(index_, index);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <variant>
 
 #include "clients/sandbox.hpp"
@@ -64,6 +65,8 @@ class Members {
     std::shared_ptr<Sandbox> sandbox;
     Time last_seen{};
   };
+
+  std::set<std::string> narrowed_by(const Index& index) const;
 
   Identity identify_pod(const std::string& name, const std::string& token, const IpAddress& source);
   Identity admit(const ClientEntry& entry, Workload workload, const IpAddress& source, Time until);

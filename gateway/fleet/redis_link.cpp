@@ -86,7 +86,8 @@ RedisLink::Reply RedisLink::read_reply(ServiceLink::Deadline deadline) {
     }
     Buffer bytes;
     link_.read(bytes, deadline);
-    redisReaderFeed(reader_.get(), bytes.view().data(), bytes.size());
+    const std::string_view read = bytes.view();
+    redisReaderFeed(reader_.get(), read.data(), read.size());
   }
 }
 

@@ -129,6 +129,18 @@ void carry_out(char order, pid_t program, bool& is_frozen) {
   if (!is_frozen) pass_on(order == kThaw ? SIGCONT : order, program);
 }
 
+void reap(pid_t program, int channel, bool is_frozen, std::optional<int>& status) {
+  int how = 0;
+  for (pid_t ended = 0; (ended = ::waitpid(-1, &how, WNOHANG | WUNTRACED)) > 0;) {
+    if (ended != program) continue;
+    if (!WIFSTOPPED(how)) status = shell_status(how);
+    if (is_frozen || status) continue;
+    // The user is about to be told that it has stopped, which must then hold of all of it.
+    ::kill(-1, SIGSTOP);
+    write_all(channel, {&kProgramStopped, 1});
+  }
+}
+
 }  // namespace
 
 std::string encode(const WrappedProgram& program) {
@@ -166,15 +178,7 @@ int run_as_init(int channel) {
     ::poll(events.data(), events.size(), is_frozen ? kRefreezeMs : -1);
     if (events[0].revents != 0 && !read_some(channel, unread)) return 1;
     signals.next();
-    int how = 0;
-    for (pid_t ended = 0; (ended = ::waitpid(-1, &how, WNOHANG | WUNTRACED)) > 0;) {
-      if (ended != child) continue;
-      if (!WIFSTOPPED(how)) status = shell_status(how);
-      if (is_frozen || status) continue;
-      // The user is about to be told that it has stopped, which must then hold of all of it.
-      ::kill(-1, SIGSTOP);
-      write_all(channel, {&kProgramStopped, 1});
-    }
+    reap(child, channel, is_frozen, status);
   }
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 std::string listed(const std::set<std::string>& texts) {
   std::vector<std::string> items;
+  items.reserve(texts.size());
   for (const std::string& text : texts) items.push_back(yaml_text(printable(text)));
   return join(items, ", ");
 }

@@ -144,6 +144,7 @@ bool Suggestion::is_within_a_repository(const Sighting& sighting, const Destinat
 std::string Suggestion::narrowed(const std::string& entry) const {
   if (entry != kGithub) return entry;
   std::vector<std::string> names;
+  names.reserve(repositories_.size());
   for (const auto& [name, policy] : repositories_) names.push_back(yaml_text(name));
   return github_for(names);
 }

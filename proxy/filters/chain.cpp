@@ -13,6 +13,8 @@
 #include "proxy/filters/issued.hpp"
 #include "proxy/filters/login.hpp"
 #include "proxy/filters/mask.hpp"
+#include "proxy/filters/packages/cache_filter.hpp"
+#include "proxy/filters/packages/digest_filter.hpp"
 #include "proxy/filters/packages/index_filter.hpp"
 #include "proxy/filters/packages/package_filter.hpp"
 #include "proxy/filters/paging.hpp"
@@ -59,6 +61,10 @@ void FilterChain::assemble_request() {
   }
   // Always, since a reload can bring a budget while the request is under way.
   add(&budget_);
+  if (PackageCache* cache = context_.environment().cache;
+      cache != nullptr && package_ != nullptr &&
+      package_->wanted().kind == PackageRequest::Kind::file)
+    cache_ = add(make<CacheFilter>(*cache, request_, package_->wanted()));
   made_for_request_ = made_.size();
 }
 
@@ -101,10 +107,13 @@ void FilterChain::assemble_response(const ResponseHead& head) {
   const std::vector<std::string_view> forms = forms_to_mask(head);
   add(inserted_);
   if (package_ != nullptr && package_->awaits_date()) add(package_);
+  if (cache_ != nullptr && cache_->fills()) add(cache_);
   add(model_);
+  const bool has_digests = context_.environment().cache != nullptr && package_ != nullptr &&
+                           DigestFilter::is_called_for(package_->wanted(), head);
   const bool has_tools = mcp_ != nullptr && mcp_->reads(head);
-  const bool is_read =
-      login_ != nullptr || has_tools || (index_reader_ != nullptr && head.status == 200);
+  const bool is_read = login_ != nullptr || has_tools || has_digests ||
+                       (index_reader_ != nullptr && head.status == 200);
   if (is_read || !forms.empty())
     add(!is_read && DecodeFilter::is_stored_file(request_, head) ? make<DecodeFilter>(forms)
                                                                  : make<DecodeFilter>());
@@ -114,6 +123,7 @@ void FilterChain::assemble_response(const ResponseHead& head) {
   if (!forms.empty()) add(make<MaskFilter>(forms));
   add(credentials_);
   add(issued_tokens_);
+  if (has_digests) add(make<DigestFilter>(context_.client().sandbox->digests, package_->wanted()));
   add(index_reader_);
   if (PagingFilter::is_called_for(context_, head)) add(make<PagingFilter>(request_));
 }

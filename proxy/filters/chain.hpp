@@ -94,6 +94,7 @@ class FilterChain {
   // These see the response too.
   PackageFilter* package_ = nullptr;
   Filter* index_reader_ = nullptr;
+  CacheFilter* cache_ = nullptr;
   Filter* login_ = nullptr;
   Filter* model_ = nullptr;
   McpFilter* mcp_ = nullptr;

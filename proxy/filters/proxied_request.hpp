@@ -10,6 +10,8 @@
 
 namespace weir {
 
+class CacheFilter;
+
 // A refusal as one protocol's clients expect it.
 struct ErrorForm {
   unsigned status;  // 0 for the refusal's own
@@ -58,6 +60,7 @@ struct ProxiedRequest {
   // of the body has passed.
   std::optional<Pause> hold;
   bool was_sent = false;
+  CacheFilter* cache = nullptr;  // set if the package cache may answer it
   // Set by a filter that knows the request's protocol. It is given the refusal in one line.
   std::function<std::optional<ErrorForm>(std::string_view)> error_form;
   // Ends a Pause::Until::resumed. It only queues the call.

@@ -17,6 +17,7 @@ from fleet import size_a_fleet
 from launches import compare_launches
 from neighbours import compare_neighbours
 from rounds import in_words, measure, with_spread
+from sharing import compare_sharing
 from stage import BULK_BYTES, LOAD_CORE, RAW, Stage
 from support.common import eventually, isolate_network, run
 from support.wire import Client
@@ -122,7 +123,7 @@ def main():
         "--only",
         default="",
         help="a part of a row's name, neighbours[:PART], uploads[:PART], memory, rules, console, "
-        "fleet or launches",
+        "fleet, sharing[:PART] or launches",
     )
     parser.add_argument("--against", help="another weir binary, in place of the peers")
     parser.add_argument("--without", nargs="*", default=[], help="peers to leave out")
@@ -138,6 +139,8 @@ def main():
         folder.chmod(0o755)
         if options.only in ("", "launches"):
             compare_launches(folder / "launches", options.rounds)
+        if "sharing".startswith(options.only.partition(":")[0]):
+            compare_sharing(folder / "sharing", options.rounds, options.only.partition(":")[2])
         os.sched_setaffinity(0, {LOAD_CORE})
         stage = Stage(folder, stack)
         stage.other_weir = options.against

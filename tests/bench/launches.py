@@ -36,13 +36,15 @@ npm install --registry {URL} --cache /tmp/cache --no-audit --no-fund --no-update
 read after _ </proc/uptime; echo $before $after $(ls node_modules | wc -l)"""
 
 
-def publish(folder):
+def publish(folder, ballast=None):
     """Packages that are filled with this project's sources. Gives a manifest that needs all."""
     texts = [path.read_text() for path in sorted(ROOT.glob("p*/**/*.cpp"))]
     names = [f"package-{number}" for number in range(PACKAGES)]
     for number, name in enumerate(names):
         manifest = {"name": name, "version": "1.0.0"}
         files = {f"package/{n}.js": texts[(number + n) % len(texts)] for n in range(FILES_IN_EACH)}
+        if ballast:
+            files["package/data"] = base64.b64encode(ballast()).decode()
         packed = tarball(files | {"package/package.json": json.dumps(manifest)})
         digest = base64.b64encode(hashlib.sha512(packed).digest()).decode()
         file = f"{name}/-/{name}-1.0.0.tgz"

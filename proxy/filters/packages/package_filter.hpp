@@ -13,6 +13,7 @@ class PackageFilter final : public Filter {
   std::string_view name() const override { return "package"; }
   Step on_request_head(RequestContext& context, RequestHead& head) override;
   Step on_response_head(RequestContext& context, ResponseHead& head) override;
+  const PackageRequest& wanted() const { return wanted_; }
   // Maven has no date but that of the file itself.
   bool awaits_date() const { return awaits_date_; }
 

@@ -24,7 +24,7 @@ auto both_ways(const auto& work) {
 std::string patchwork(Dice& dice) {
   const auto alphabets = std::to_array<std::string_view>(
       {samples::kBase62, "0123456789abcdefABCDEF", "ABCDEFGHIJKLMNOP234567", "abcXYZ019+/-_",
-       "ab\\\\n\"u0%2f", "abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyz\\"});
+       R"(ab\\n"u0%2f)", "abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyz\\"});
   std::string text;
   for (size_t runs = dice.below(40); runs > 0; --runs) {
     text += dice.text(dice.below(300), alphabets[dice.below(alphabets.size())]);

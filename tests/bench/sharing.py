@@ -1,0 +1,88 @@
+"""What sandboxes gain from having one gateway: its package cache, and one copy of a policy."""
+
+import contextlib
+import json
+import random
+import re
+import statistics
+from pathlib import Path
+
+from launches import PACKAGES, URL, publish, start_registry, time_install
+from rounds import with_spread
+from support.common import run
+from support.engine import Engine, Launcher
+from support.images import installed_npm, write_root
+from support.origins import Authority
+from support.resolver import Resolver
+from support.serve import write_policy
+
+SANDBOXES = 100
+RULES = 100_000
+
+
+def resident_mib(engine, container):
+    status = Path(f"/proc/{engine.inspect(container)['State']['Pid']}/status").read_text()
+    return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
+
+
+def compare_installs(launcher, folder, rounds):
+    engine = launcher.engine
+    rule = {"preset": "npm", "url": URL, "private_networks": engine.outside}
+    policy = write_policy(folder / "policy", [rule])
+    sandbox = launcher.command("run", "--policy", policy, launcher.image)
+    plain = ["docker", "run", "--rm", "--network", engine.uplink]
+    plain += [f"--add-host=registry.test:{engine.outside}", "--env=NODE_EXTRA_CA_CERTS=/ca.pem"]
+    (route,) = json.loads(run("ip", "-j", "address", "show", "to", engine.outside).stdout)[-1:]
+    limit = ["tbf", "rate", "100mbit", "burst", "128kb", "latency", "100ms"]
+    run("tc", "qdisc", "add", "dev", route["ifname"], "root", *limit, check=True)
+    first = time_install(*sandbox)
+    pairs = [(time_install(*sandbox), time_install(*plain, launcher.image)) for _ in range(rounds)]
+    launcher.log.expect({"weir.cache": "hit"}, PACKAGES * rounds)
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    ratio = with_spread(theirs / ours for ours, theirs in pairs)
+    size = sum(file.stat().st_size for file in folder.glob("*/-/*.tgz"))
+    print(
+        f"`npm install` of {PACKAGES} packages, {size / 1e6:.0f} MB, at 100 Mbit/s: "
+        f"{first:.1f} s in the first sandbox, {ours:.1f} s in a later one, {theirs:.1f} s in a "
+        f"plain container. Plain over later: {ratio}\n",
+        flush=True,
+    )
+
+
+def compare_policy_memory(launcher, folder):
+    policy = write_policy(folder / "large", [f"host-{n}.example.test" for n in range(RULES)])
+    sizes = []
+    for number in range(SANDBOXES):
+        (project := folder / f"project-{number}").mkdir()
+        launcher.options = {"cwd": project}
+        launcher.start("--policy", policy)
+        sizes.append(resident_mib(launcher.engine, launcher.gateway))
+    print(
+        f"The gateway with one sandbox under {RULES:,} rules: {sizes[0]:.0f} MiB. "
+        f"With {SANDBOXES}: {sizes[-1]:.0f} MiB, or {sizes[-1] / sizes[0]:.2f} times as much.\n"
+    )
+
+
+def compare_sharing(folder, rounds, part):
+    with contextlib.ExitStack() as stack:
+        folder.mkdir()
+        authority = Authority(folder)
+        engine = stack.enter_context(contextlib.closing(Engine()))
+        resolver = stack.enter_context(contextlib.closing(Resolver(engine.outside)))
+        dice = random.Random(1)
+        # Most packages are small, and a few hold most of the bytes.
+        manifest = publish(folder, lambda: dice.randbytes(int(dice.lognormvariate(10.3, 2))))
+        files = {"package.json": manifest.encode(), "ca.pem": authority.path.read_bytes()}
+        start_registry(stack, folder, authority, engine.outside)
+        package, paths = installed_npm()
+        image = engine.import_image(write_root(folder / "root.tar", [package], paths, files))
+        launcher = Launcher(engine, image, resolver, engine.folder / "state")
+        stack.enter_context(contextlib.closing(launcher))
+        for name, compare in {
+            "cache": lambda: compare_installs(launcher, folder, rounds),
+            "policy": lambda: compare_policy_memory(launcher, folder),
+        }.items():
+            if part in name:
+                launcher.up("--upstream-ca", authority.path, "--cache", "1GiB")
+                compare()
+                launcher.weir("down", check=True)
