@@ -39,6 +39,7 @@ uint32_t Limiter::limit_of(Kind kind) const {
     // Fewer where descriptors are scarce.
     case Kind::pipe:
       return limits_.upstreams == 0 ? kMaxPipes : std::clamp(limits_.upstreams / 32, 1U, kMaxPipes);
+    case Kind::cached_file: return (limits_.upstreams + 7) / 8;
     case Kind::window_kib: break;
   }
   // A quarter, since a buffer can take twice what it holds.

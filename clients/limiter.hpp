@@ -65,6 +65,7 @@ class Limiter {
     lookup,
     upstream,
     pipe,
+    cached_file,
     window_kib,  // promised to HTTP/2 peers, beyond the first window of each stream
   };
   static constexpr uint32_t kMaxWaitingQueries = 256;

@@ -68,6 +68,14 @@ const Sieve& signs_of_files() {
   return kSieve;
 }
 
+// Far around such text, any lone zero is dropped, and those are no sign of their own.
+bool starts_wide_text(const EscapeScheme& scheme, std::string_view text, size_t at) {
+  for (const size_t end = std::min(at + kMaxEscapeLength, text.size()); at < end; ++at) {
+    if (text[at] == scheme.lead && scheme.read(text, at).kind == Escape::Kind::certain) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string_view unescape(const EscapeScheme& scheme, const Window& window, size_t& place,
@@ -111,7 +119,7 @@ bool may_hold_a_file(std::string_view text, unsigned decodings_left) {
     if (find_archive(text.substr(at, kMaxMagicLength), 0).format != nullptr) return true;
     const auto* scheme = std::ranges::find(kEscapeSchemes, text[at], &EscapeScheme::lead);
     if (scheme == kEscapeSchemes.end() || decodings_left == 0) continue;
-    if (looks_left-- == 0) return true;
+    if (looks_left-- == 0 || (text[at] == '\0' && starts_wide_text(*scheme, text, at))) return true;
     size_t from = at - std::min(at, kAround);
     size_t until = std::min(at + kAround, text.size());
     Buffer room;

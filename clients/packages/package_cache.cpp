@@ -144,6 +144,12 @@ std::optional<PackageCache::File> PackageCache::open(const std::string& key) {
   return label ? std::optional(File{std::move(file), std::move(*label)}) : std::nullopt;
 }
 
+void PackageCache::drop(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  ::unlink((options_.folder / key).c_str());
+  unlist(key);
+}
+
 std::shared_ptr<const PackageCache::Progress> PackageCache::progress_of(
     const std::string& key) const {
   const std::lock_guard lock(mutex_);

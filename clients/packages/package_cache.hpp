@@ -79,6 +79,7 @@ class PackageCache {
 
   // A key is a digest in hexadecimal.
   std::optional<File> open(const std::string& key);
+  void drop(const std::string& key);
   // Null unless a fill is under way.
   std::shared_ptr<const Progress> progress_of(const std::string& key) const;
   // Null if one is.

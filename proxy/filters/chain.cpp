@@ -123,7 +123,7 @@ void FilterChain::assemble_response(const ResponseHead& head) {
   if (!forms.empty()) add(make<MaskFilter>(forms));
   add(credentials_);
   add(issued_tokens_);
-  if (has_digests) add(make<DigestFilter>(context_.client().sandbox->digests, package_->wanted()));
+  if (has_digests) add(make<DigestFilter>(context_, package_->wanted()));
   add(index_reader_);
   if (PagingFilter::is_called_for(context_, head)) add(make<PagingFilter>(request_));
 }

@@ -12,6 +12,7 @@ from support.common import WEIR, eventually, run
 from support.origins import HttpOrigin, Streamed, reply
 from support.package_scripts import CARGO, MAVEN, NPM, PIP
 from support.packages import FILES, MIRRORS, NEW, OLD, Shelf
+from support.registries import as_json
 from support.serve import Serve, write_policy
 from support.wire import request
 
@@ -117,8 +118,11 @@ def test_a_host_that_has_a_secret_is_left_out(serve, shelf):
         (TARBALL + "?token=a", reply()),
         ("/npm/demo", reply()),
         ("/maven/test/demo/1-SNAPSHOT/demo-1-SNAPSHOT.jar", reply()),
+        ("/maven/test/demo/SNAPSHOT/demo-SNAPSHOT.jar", reply()),
+        ("/maven/test/demo/LATEST/demo-LATEST.jar", reply()),
+        (TARBALL, reply(fields=["Cache-Control: public, max-age=0"])),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_what_is_not_kept(firewall, shelf, path, response):
     guarded = firewall(CACHE)
@@ -161,9 +165,20 @@ def test_a_file_must_have_the_registrys_digest(firewall, shelf, package, index):
     assert guarded.get(path).body == b"forged"
     assert shelf.targets.count(path) == 2
     eventually(lambda: "does not have the digest" in guarded.log.path.read_text())
+    assert not stored(guarded.gateway)
     shelf.pages[path] = genuine
     assert all(genuine.endswith(guarded.get(path).body) for _ in range(2))
     assert shelf.targets.count(path) == 3
+
+
+@pytest.mark.plain_build
+def test_digests_take_only_a_part_of_the_sandboxs_memory(firewall, shelf):
+    guarded = firewall([*CACHE, "--max-memory", "16MiB"])
+    versions = {f"1.0.{n}": {"dist": {"integrity": "sha512-" + "A" * 88}} for n in range(20_000)}
+    for number in range(8):
+        shelf.pages[path := f"/npm/large-{number}"] = as_json({"versions": versions})
+        assert guarded.get(path).status == 200
+    assert guarded.get(TARBALL).status == 200
 
 
 def test_a_hit_is_judged_as_any_request(firewall, shelf, resolver, authority, keep):

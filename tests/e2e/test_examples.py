@@ -32,9 +32,24 @@ def test_each_policy_in_the_docs_loads(tmp_path):
     policies = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
     assert policies
     for text in policies:
+        if text.startswith("clients:"):
+            continue
         (tmp_path / "policy.yaml").write_text(text)
         done = run(WEIR, "check", "--policy", tmp_path / "policy.yaml", "no.test:7")
         assert (done.returncode, done.stderr) == (1, "")
+
+
+def test_the_clients_file_in_the_docs_loads(tmp_path, resolver):
+    text = re.search(r"```yaml\n(clients:.*?)```", (ROOT / "docs/fleet.md").read_text(), re.DOTALL)[
+        1
+    ]
+    (file := tmp_path / "clients.yaml").write_text(text.replace("HEX", "ab" * 32))
+    for name in re.findall(r"policy: ([\w.-]+)", text):
+        (tmp_path / name).write_text("allow: a.test")
+    flags = ["--listen", "127.0.0.1:0", "--resolver", resolver.endpoint, "--state", tmp_path]
+    done = run(WEIR, "serve", "--clients", file, *flags, env={})
+    # That is said only of a file that has been read whole.
+    assert "service_account needs a gateway that runs in the cluster" in done.stderr
 
 
 def check_first_run(shown):

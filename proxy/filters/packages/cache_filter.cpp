@@ -36,6 +36,12 @@ bool is_dispensable(const Fields::Field& field) {
   return std::ranges::find(kNames, to_lower(field.name)) != kNames.end();
 }
 
+// Maven puts new files under these names.
+bool is_replaceable(const Package& package) {
+  const std::string version = to_upper(package.version);
+  return version.ends_with("SNAPSHOT") || version == "LATEST" || version == "RELEASE";
+}
+
 bool is_a_public_file(const ResponseHead& head) {
   const Fields& fields = head.fields;
   const std::string control = to_lower(fields.find("cache-control").value_or(""));
@@ -44,7 +50,8 @@ bool is_a_public_file(const ResponseHead& head) {
   };
   return head.status == 200 && head.content_length && !fields.find("content-encoding") &&
          !fields.find("content-range") && !fields.lists("vary", "*") && !forbids("private") &&
-         !forbids("no-store") && !forbids("no-cache");
+         !forbids("no-store") && !forbids("no-cache") &&
+         !fields.lists("cache-control", "max-age=0");
 }
 
 }  // namespace
@@ -53,17 +60,15 @@ bool CacheFilter::may_be_shared(RequestContext& context) const {
   for (const Fields::Field field : request_.head.fields) {
     if (!is_dispensable(field)) return false;
   }
-  // Maven's snapshots are replaced under the same name.
   return request_.facts.method == "GET" && !request_.head.has_body() &&
          request_.addressing.target == request_.facts.path && request_.secrets.empty() &&
          context.findings().alerts().empty() &&
-         context.way() != RequestContext::Way::host_service &&
-         !to_upper(wanted_.package.version).ends_with("-SNAPSHOT");
+         context.way() != RequestContext::Way::host_service && !is_replaceable(wanted_.package);
 }
 
 Step CacheFilter::on_request_head(RequestContext& context, RequestHead& /*head*/) {
   if (!may_be_shared(context)) return Continue();
-  for_the_file_ = context.acquire(Limiter::Kind::upstream);
+  for_the_file_ = context.acquire(Limiter::Kind::cached_file);
   if (for_the_file_.excess() > 0) {
     for_the_file_ = {};
     return Continue();
@@ -77,9 +82,11 @@ Step CacheFilter::on_request_head(RequestContext& context, RequestHead& /*head*/
 
 std::optional<PackageCache::File> CacheFilter::open(RequestContext& context) const {
   auto file = cache_.open(key_);
-  if (!file ||
-      context.client().sandbox->digests.contradicts(key_of_digest(wanted_), file->label.digest))
+  if (!file) return std::nullopt;
+  if (context.client().sandbox->digests.contradicts(key_of_digest(wanted_), file->label.digest)) {
+    cache_.drop(key_);
     return std::nullopt;
+  }
   if (context.way() != RequestContext::Way::direct) return file;
   // Whoever fetched it may have had a private network that this sandbox has not.
   const auto address = IpAddress::parse(file->label.address);

@@ -27,8 +27,8 @@ bool DigestFilter::is_called_for(const PackageRequest& wanted, const ResponseHea
          !is_html_index(type, head);
 }
 
-DigestFilter::DigestFilter(KnownDigests& known, const PackageRequest& wanted)
-    : known_(known),
+DigestFilter::DigestFilter(const RequestContext& context, const PackageRequest& wanted)
+    : context_(context),
       release_(wanted),
       outline_(wanted.package.type == PackageType::cargo ? 1 : 4,
                [this](const JsonOutline::Value& value) { visit(value); }) {}
@@ -58,8 +58,10 @@ void DigestFilter::visit(const JsonOutline::Value& value) {
       if (value.is_at({"cksum"})) digest_ = to_lower(value.text());
       ends_a_release = value.path.empty();
   }
-  if (ends_a_release && !digest_.empty())
-    known_.remember(key_of_digest(release_), std::exchange(digest_, {}));
+  if (ends_a_release && !digest_.empty()) {
+    context_.client().sandbox->digests.remember(key_of_digest(release_), std::exchange(digest_, {}),
+                                                context_.environment().limiter.limits().memory);
+  }
 }
 
 }  // namespace weir

@@ -9,8 +9,8 @@ namespace weir {
 class DigestFilter final : public Filter {
  public:
   static bool is_called_for(const PackageRequest& wanted, const ResponseHead& head);
-  // `known` must outlive it.
-  DigestFilter(KnownDigests& known, const PackageRequest& wanted);
+  // The context must outlive it.
+  DigestFilter(const RequestContext& context, const PackageRequest& wanted);
 
   std::string_view name() const override { return "package digests"; }
   Step on_response_body(RequestContext& context, Buffer& in, Buffer& out, bool last) override;
@@ -18,7 +18,7 @@ class DigestFilter final : public Filter {
  private:
   void visit(const JsonOutline::Value& value);
 
-  KnownDigests& known_;
+  const RequestContext& context_;
   PackageRequest release_;
   JsonOutline outline_;
   std::string digest_;

@@ -123,6 +123,22 @@ TEST_CASE("binary noise hides nothing that lies in it, however short, encoded or
   }
 }
 
+TEST_CASE("lone zeros hide nothing in noise that follows wide text") {
+  const auto policy = watching("the-secret-value");
+  for (const size_t zeros : {1U, 2U, 3U}) {
+    std::string wide = "\xff";
+    for (const char c : {'a', 'b', 'c'}) wide.append(zeros, '\0') += c;
+    std::string file = deflated("the-secret-value");
+    file.replace(3, 7, "\1\1\1\1\1\2\3").insert(1, 1, '\0');
+    std::string value = "the-secret-value";
+    for (const size_t at : {12U, 8U, 4U}) value.insert(at, 1, '\0');
+    CAPTURE(zeros);
+    for (const std::string& hidden : {file, value})
+      CHECK(send(*policy, wide + std::string(120, '\xff').append(hidden) + "\xff")
+                .found("secret:KEY"));
+  }
+}
+
 TEST_CASE("clean data passes whole, however it is encoded and split") {
   Dice dice(1);
   const auto policy = watching(dice.text(30));
