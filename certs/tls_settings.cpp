@@ -10,6 +10,7 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "certs/resumption.hpp"
 #include "certs/roots.hpp"
 
 namespace weir {
@@ -99,6 +100,7 @@ SSL* ListenerCertificate::accept() const {
 
 TlsClient::TlsClient(std::string_view roots) : context_(new_context(TLS_client_method())) {
   SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
+  enable_resumption(context_.get());
   X509_STORE* store = SSL_CTX_get_cert_store(context_.get());
   // What an admin names as trusted need not be self-signed.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);

@@ -19,6 +19,7 @@
 #include "clients/questions.hpp"
 #include "clients/refusal_tally.hpp"
 #include "clients/synthetic_addresses.hpp"
+#include "clients/tls_tickets.hpp"
 #include "policy/policy.hpp"
 
 namespace weir {
@@ -54,6 +55,7 @@ struct Sandbox {
   Questions questions;
   Quarantine quarantine;
   Http1Origins http1_origins;
+  TlsTickets tls_tickets;
   KnownDates release_dates;
   KnownDigests digests;
   // Only for the sandbox of `weir agent login`. It sets `login`, and puts the access token in

@@ -37,6 +37,8 @@ LaunchResult settle(const Supervised& sandbox, const AgentEnd& end) {
     result.refusals = std::move(account.refusals);
     result.tokens = std::move(account.tokens);
     take_notices(sandbox);
+    // It now removes itself. Only a port that it holds for the sandbox is worth the wait.
+    if (sandbox.wanted.links.published.empty()) sandbox.holder->keep();
   } catch (const std::runtime_error& error) {
     warn(std::string(error.what()) + "; weir logs --denied shows what was refused");
   }

@@ -63,7 +63,7 @@ size_t Connection::receive(Buffer& into) {
   if (!wrapper_) return read_socket(into);
   if (socket_ended_ || into.size() >= Buffer::kReadSize) return 0;
   const size_t before = into.size();
-  const bool had_backlog = !wrapper_->unsent().empty();
+  const bool had_backlog = has_unsent_records();
   read_socket(wrapper_->received());
   wrapper_->shake_hands();
   wrapper_->decrypt(into);
@@ -98,8 +98,7 @@ bool Connection::fill() {
 
 bool Connection::fill_through_tls() {
   const size_t before = in_.size();
-  // A backlog is left to flush(), whose caller must learn that there is room again.
-  const bool had_backlog = !tls_->unsent().empty();
+  const bool had_backlog = has_unsent_records();
   receive(tls_->received());
   tls_->decrypt(in_);
   if (!had_backlog) send(tls_->unsent());

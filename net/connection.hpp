@@ -99,6 +99,8 @@ class Connection {
     ~Counted() { count.fetch_sub(1, std::memory_order_relaxed); }
   };
 
+  // Reading leaves those to flush(), whose caller must learn that there is room again.
+  bool has_unsent_records() const { return unsent() > out_.size(); }
   size_t read_socket(Buffer& into);
   bool write_socket(Buffer& from, int flags = 0);
   void end_input(bool has_failed);

@@ -1,5 +1,6 @@
 #include "proxy/upstream/connector.hpp"
 
+#include "certs/resumption.hpp"
 #include "proxy/exchange.hpp"
 #include "proxy/limits.hpp"
 #include "proxy/upstream/http1_upstream.hpp"
@@ -7,6 +8,17 @@
 #include "proxy/upstream/tls_faults.hpp"
 
 namespace weir {
+namespace {
+
+void resume_for(const Client& client, const Destination& origin, SSL* session) {
+  const TlsTickets::Key key{client.own_address(), origin};
+  const auto keep = [key, sandbox = std::weak_ptr(client.sandbox)](std::string ticket) {
+    if (const auto alive = sandbox.lock()) alive->tls_tickets.add(key, std::move(ticket));
+  };
+  resume_with(session, client.sandbox->tls_tickets.take(key), keep, std::time(nullptr));
+}
+
+}  // namespace
 
 Connector::Connector(Exchange& exchange, Manner manner)
     : Task(exchange.proxy().loop, exchange.context().client().group()),
@@ -89,6 +101,7 @@ void Connector::await_connection() {
   const Alpn alpn = key_.transport == Transport::tls ? Alpn::http2_first : Alpn::http1;
   if (SSL* session = proxy_.tls.connect_to(key_.destination.host, alpn)) {
     connected_->connection.start_tls(session);
+    resume_for(exchange_->context().client(), key_.destination, session);
     stage_ = Stage::verifying;
     set_deadline(kDialTimeLimit);
   } else {

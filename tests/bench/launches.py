@@ -8,8 +8,9 @@ import os
 import statistics
 import time
 
+from rounds import with_spread
 from stage import NGINX_START, running
-from support.common import ROOT, WEIR, run
+from support.common import ROOT, WEIR, eventually, run
 from support.engine import Engine, Launcher
 from support.images import installed_npm, write_root
 from support.origins import Authority
@@ -130,10 +131,15 @@ def compare_launches(folder, rounds):
             (f"`npm install` of {PACKAGES} packages", time_install, sandbox),
             ("the same, under every package rule", time_install, guarded),
         ):
-            pairs = [(timed(*command), timed(*plain, image)) for _ in range(rounds)]
+            pairs = []
+            for _ in range(rounds):
+                sandboxed = timed(*command)
+                # Its holder's removal must not slow the plain container down.
+                eventually(lambda: not launcher.containers("holder"))
+                pairs.append((sandboxed, timed(*plain, image)))
             ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-            ratio = statistics.median(ours / theirs for ours, theirs in pairs)
-            print(f"| {title} | {ours:.2f} s | {theirs:.2f} s | {ratio:.2f} |", flush=True)
+            ratio = with_spread(ours / theirs for ours, theirs in pairs)
+            print(f"| {title} | {ours:.2f} s | {theirs:.2f} s | {ratio} |", flush=True)
         launcher.log.expect(
             {"http.response.status_code": 200, "event.action": "http"}, 4 * PACKAGES * rounds
         )

@@ -179,7 +179,8 @@ def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=(), fl
     command += [] if "--clients" in flags else ["--policy", folder / "policy"]
     command += [] if "--clients" in flags else ["--dns", f"127.0.0.1:{DNS_PORT}"]
     command += ["--threads", threads, "--resolver", "127.0.0.53:53", "--state", folder / "state"]
-    command += ["--upstream-ca", stage.authority.path]
+    # Out of reach of the load, and still counted.
+    command += ["--upstream-ca", stage.authority.path, "--dns-rate", 1_000_000]
     cores = PROXY_CORE if threads == 1 else f"{PROXY_CORE},{LOAD_CORE}"
     with running(cores, "127.0.0.1", 3128, *command) as process:
         roots = folder / "state/ca/certificate.pem"

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from support.common import SANITIZED, eventually
-from support.origins import CutShort, Streamed, reply
+from support.origins import CutShort, HttpOrigin, Streamed, reply
 from support.site import VERSIONS
 
 
@@ -191,3 +191,19 @@ def test_a_client_that_pauses_gets_the_whole_download(site):
             size += len(piece)
             time.sleep(0.2)
     assert (size, c.returncode) == (48 << 20, 0)
+
+
+def test_a_session_is_resumed_only_by_the_client_and_for_the_name_that_began_it(
+    serve, authority, keep
+):
+    tls = authority.certify("ok.test", "other.test").server()
+    origin = keep(HttpOrigin(lambda _: reply(fields=["Connection: close"]), tls))
+    gateway = serve(f"ok.test:{origin.port}", f"other.test:{origin.port}")
+
+    def is_resumed(name, source):
+        flags = ["--cacert", gateway.ca, "--interface", source]
+        assert gateway.curl(*flags, f"https://{name}:{origin.port}/").stdout == "hello"
+        return origin.requests[-1].was_resumed
+
+    callers = [("ok.test", "127.0.0.1"), ("other.test", "127.0.0.1"), ("ok.test", "127.0.0.9")]
+    assert [is_resumed(*each) for each in callers * 4] == [False] * 3 + [True] * 9

@@ -114,6 +114,7 @@ class HttpOrigin(TcpOrigin):
             while True:
                 request = reader.head()
                 request.reader = reader  # for a protocol that takes the connection over
+                request.was_resumed = self._tls and connection.session_reused
                 self.heads.append(request)
                 if request.fields.get("expect") == "100-continue":
                     connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
