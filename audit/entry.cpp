@@ -160,6 +160,7 @@ const Entry* EntryParser::parse(std::string_view line) {
   entry_.rule = text(record["rule"]["name"]);
   entry_.user = text(record["user"]["name"]);
   entry_.purl = text(record["weir"]["purl"]);
+  entry_.is_from_cache = text(record["weir"]["cache"]) == "hit";
   entry_.is_quiet = record["weir"]["quiet"].is_bool();
   const Element finding = record["weir"]["finding"];
   entry_.detector = text(finding["detector"]);

@@ -47,6 +47,7 @@ struct Entry {
   std::string_view user_agent;
   uint64_t status = 0;
   std::string_view purl;
+  bool is_from_cache = false;
   std::string_view operation;
   std::vector<std::string_view> git_refs;
   std::string_view model;

@@ -56,7 +56,7 @@ void TokenMeter::charge(Estimate total, bool releases) {
                            releases ? sum_of(std::exchange(call.estimate, {})) : 0, sum_of(more));
 }
 
-void TokenMeter::count(const Usage& usage) {
+void TokenMeter::count(const TokenUsage& usage) {
   if (usage.is_known()) charge({usage.input(), usage.output()}, usage.is_final());
 }
 

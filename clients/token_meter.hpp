@@ -25,7 +25,7 @@ class TokenMeter {
   [[nodiscard]] std::optional<Refusal> admit(std::shared_ptr<const Policy> policy,
                                              const RuleList& rules, Estimate estimate);
   // For the present call, each time that its reply has told more.
-  void count(const Usage& usage);
+  void count(const TokenUsage& usage);
   // Ends the present call. Unless its usage was final, it is charged its estimate, with at most
   // so much output.
   void end_call(uint64_t max_output);

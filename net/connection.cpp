@@ -72,6 +72,9 @@ size_t Connection::receive(Buffer& into) {
     readiness_.owner().wake();
   } else if (wrapper_->failed() || wrapper_->received_close_notify() || wire_ended_) {
     end_input(wrapper_->failed() || wrapper_->inside_record());
+  } else if (readiness_.readable()) {
+    // The wrapper was too full for the socket to be read.
+    readiness_.owner().wake();
   }
   return into.size() - before;
 }

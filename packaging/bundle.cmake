@@ -28,3 +28,7 @@ foreach(name Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::C
   add_library(${name} INTERFACE IMPORTED)
   target_link_libraries(${name} INTERFACE bundle)
 endforeach()
+
+# Inlining across folders saves a small request up to a tenth of its CPU. It makes each link slow,
+# so the everyday build does without.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)

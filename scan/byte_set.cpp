@@ -50,8 +50,8 @@ RunFinder::RunFinder(const ByteSet& set, std::string_view text, size_t length)
     : set_(set), text_(text), length_(std::min(length, kMaxRunLength)) {}
 
 void RunFinder::survey(size_t from) {
-  // One word more, for the runs that start near the end of the stretch.
-  const std::string_view text = text_.substr(from, kStretch + 64);
+  // One word more, for the runs that start near the end.
+  const std::string_view text = text_.substr(from, kSurveyed + 64);
   const size_t whole = text.size() / 64;
   const auto mark = uses_vectors ? mark_in_lanes : mark_one_by_one;
   mark(set_, text.begin(), whole, starts_.data());
@@ -62,7 +62,7 @@ void RunFinder::survey(size_t from) {
   starts_[whole + 1] = 0;
 
   begin_ = from;
-  end_ = from + std::min(text.size(), kStretch);
+  end_ = from + std::min(text.size(), kSurveyed);
   if (uses_vectors) {
     keep_starts_in_lanes(starts_.data(), whole + 1, length_);
   } else {
@@ -70,7 +70,7 @@ void RunFinder::survey(size_t from) {
   }
 }
 
-size_t RunFinder::first_in_stretch(size_t from, uint64_t flip) const {
+size_t RunFinder::first_surveyed(size_t from, uint64_t flip) const {
   const uint64_t* const words = starts_.data();
   const size_t count = (end_ - begin_ + 63) / 64;
   size_t word = (from - begin_) / 64;
@@ -82,14 +82,27 @@ size_t RunFinder::first_in_stretch(size_t from, uint64_t flip) const {
 size_t RunFinder::next(size_t from) {
   for (; from + length_ <= text_.size(); from = end_) {
     if (from < begin_ || from >= end_) survey(from);
-    if (const size_t found = first_in_stretch(from, 0); found < end_) return found;
+    if (const size_t found = first_surveyed(from, 0); found < end_) return found;
   }
   return text_.size();
 }
 
 size_t RunFinder::end_of_starts(size_t at) {
-  while ((at = first_in_stretch(at, UINT64_MAX)) == end_ && at < text_.size()) survey(at);
+  while ((at = first_surveyed(at, UINT64_MAX)) == end_ && at < text_.size()) survey(at);
   return at;
+}
+
+Stretches stretches_of(const ByteSet& set, size_t length, std::string_view text, size_t from) {
+  // Runs that are closer cost less to search as one.
+  constexpr size_t kMinGap = 64;
+  length = std::clamp<size_t>(length, 1, RunFinder::kMaxRunLength);
+  RunFinder runs(set, text, length);
+  Stretches stretches;
+  for (size_t at = runs.next(from); at < text.size(); at = runs.next(stretches.back().end)) {
+    if (stretches.empty() || at > stretches.back().end + kMinGap) stretches.push_back({at, at});
+    stretches.back().end = runs.end_of_starts(at) + length - 1;
+  }
+  return stretches;
 }
 
 }  // namespace weir

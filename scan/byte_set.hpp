@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+#include <vector>
 
 namespace weir {
 
@@ -48,18 +49,27 @@ class RunFinder {
 
  private:
   static constexpr size_t kWords = 64;
-  static constexpr size_t kStretch = kWords * 64;
+  static constexpr size_t kSurveyed = kWords * 64;
 
   void survey(size_t from);
   // The first place that is one, or with `flip` of all ones that is none. end_ if there is none.
-  size_t first_in_stretch(size_t from, uint64_t flip) const;
+  size_t first_surveyed(size_t from, uint64_t flip) const;
 
   ByteSet set_;
   std::string_view text_;
   size_t length_;
-  size_t begin_ = 0;  // of the stretch that has been surveyed
+  size_t begin_ = 0;  // of what has been surveyed
   size_t end_ = 0;
   std::array<uint64_t, kWords + 3> starts_;  // a bit for each of its bytes
 };
+
+struct Stretch {
+  size_t begin;
+  size_t end;
+};
+using Stretches = std::vector<Stretch>;
+
+// In order, the parts of the text from `from` on that hold all its runs of `length` members.
+Stretches stretches_of(const ByteSet& set, size_t length, std::string_view text, size_t from);
 
 }  // namespace weir

@@ -58,9 +58,11 @@ Job Layer::feed(std::string_view bytes, bool last) {
   const bool has_text = scan_.detectors.may_be_in(window.text);
   const bool is_noise = !has_text && !may_hold_a_file(window.text, kMaxNested - origin_.depth);
   if (has_text) matcher_.feed(window, origin_.encoding, scan_.fed, scan_.report);
+  const Stretches runs =
+      decodes && has_text ? digits_[0].decoder.stretches_in(window) : Stretches();
   for (size_t i = 0; decodes && i < digits_.size(); ++i) {
     std::string packed;
-    if (has_text && !digits_[i].decoder.feed(window, packed)) packed.clear();
+    if (has_text && !digits_[i].decoder.feed(window, runs, packed)) packed.clear();
     if (!packed.empty() || (last && !digits_[i].alignments.empty()))
       co_await follow_digits(kRadixes[i], digits_[i], packed, last);
   }

@@ -46,18 +46,8 @@ std::vector<int> PatternSet::candidates_in(std::string_view text, size_t from) c
   return candidates;
 }
 
-PatternSet::Stretches PatternSet::Family::stretches_in(std::string_view text, size_t from) const {
-  // Runs that are closer cost less to search as one.
-  constexpr size_t kMinGap = 64;
-  if (!bytes) return {{from, text.size()}};
-  const size_t length = std::clamp<size_t>(shortest, 1, RunFinder::kMaxRunLength);
-  RunFinder runs(*bytes, text, length);
-  Stretches stretches;
-  for (size_t at = runs.next(from); at < text.size(); at = runs.next(stretches.back().second)) {
-    if (stretches.empty() || at > stretches.back().second + kMinGap) stretches.emplace_back(at, at);
-    stretches.back().second = runs.end_of_starts(at) + length - 1;
-  }
-  return stretches;
+Stretches PatternSet::Family::stretches_in(std::string_view text, size_t from) const {
+  return bytes ? stretches_of(*bytes, shortest, text, from) : Stretches{{from, text.size()}};
 }
 
 void PatternSet::search(std::string_view text, size_t from, const Report& report) const {

@@ -29,7 +29,6 @@ class PatternSet {
   const std::vector<PatternShape>& shapes() const { return shapes_; }
 
  private:
-  using Stretches = std::vector<std::pair<size_t, size_t>>;
   // Patterns of the same bytes share one search for runs.
   struct Family {
     std::optional<ByteSet> bytes;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "scan/lanes.hpp"
@@ -31,37 +32,53 @@ WEIR_VECTORISED Lanes joined(Lanes lanes, unsigned width) {
   return reinterpret_cast<Lanes>((((pairs << kHalf) >> kHalf) << width) | (pairs >> kHalf));
 }
 
-// Takes whole groups of eight digits, which give whole bytes, and so leave `loose` as it is. It
-// writes up to eight bytes too many.
-WEIR_VECTORISED size_t decode_in_lanes(const Radix& radix, std::string_view text, unsigned loose,
-                                       uint32_t& carried, char*& out) {
+// For each half of the lanes, where the bytes of two groups lie, from the highest of the first on.
+constexpr NibbleTable order_of_bytes(unsigned width) {
+  NibbleTable order{};
+  for (unsigned i = 0; i < 2 * width; ++i)
+    order[i] = static_cast<uint8_t>((i / width * 8) + width - 1 - (i % width));
+  return order;
+}
+
+// Takes whole groups of eight digits, which give whole bytes. It writes up to 32 bytes too many.
+WEIR_VECTORISED size_t decode_in_lanes(const Radix& radix, std::string_view text, char*& out) {
   using Shorts = uint16_t __attribute__((vector_size(kLanes)));
   using Words = uint32_t __attribute__((vector_size(kLanes)));
   using Groups = uint64_t __attribute__((vector_size(kLanes)));
+  static constexpr std::array kOrders = {order_of_bytes(4), order_of_bytes(5), order_of_bytes(6)};
+  constexpr uint8_t kFirstRow = 2;
   const unsigned width = radix.bits;
-  uint64_t bits = carried;
+  const Lanes order = lanes_of(kOrders[width - 4]);
+  std::array<Lanes, 6> rows;  // NOLINT(*-member-init)
+  for (size_t row = 0; row < rows.size(); ++row) {
+    NibbleTable table{};
+    std::memcpy(table.data(), &radix.values[(kFirstRow + row) * 16], table.size());
+    rows[row] = lanes_of(table) + 1;
+  }
   char* to = out;
   size_t at = 0;
-  for (size_t count = kLanes; count == kLanes && at + kLanes <= text.size(); at += count) {
+  while (at + kLanes <= text.size()) {
     const Lanes bytes = lanes_at(text.data() + at);
     Lanes values{};  // one too high, so that 0 stands for no digit
-    for (uint8_t row = 2; row < 8; ++row) {
-      NibbleTable table{};
-      std::memcpy(table.data(), &radix.values[size_t{row} * 16], table.size());
-      values |=
-          look_up(lanes_of(table) + 1, bytes & 15) & reinterpret_cast<Lanes>(bytes >> 4 == row);
+    for (uint8_t row = 0; row < rows.size(); ++row) {
+      values |= look_up(rows[row], bytes & 15) &
+                reinterpret_cast<Lanes>(bytes >> 4 == static_cast<uint8_t>(kFirstRow + row));
     }
-    count =
-        static_cast<size_t>(std::countr_zero(zeros_in(values) | (uint64_t{1} << kLanes))) / 8 * 8;
-    const auto groups = reinterpret_cast<Groups>(
-        joined<Groups>(joined<Words>(joined<Shorts>(values - 1, width), 2 * width), 4 * width));
-    for (size_t i = 0; i < count / 8; ++i, to += width) {
-      bits = (bits << (8 * width)) | groups[i];
-      const uint64_t in_order = __builtin_bswap64((bits >> loose) << (64 - (8 * width)));
-      std::memcpy(to, &in_order, sizeof in_order);
+    const Lanes decoded = look_up(
+        joined<Groups>(joined<Words>(joined<Shorts>(values - 1, width), 2 * width), 4 * width),
+        order);
+    for (size_t half = 0; half < kLanes / 16; ++half)
+      std::memcpy(to + (half * 2 * width), reinterpret_cast<const char*>(&decoded) + (half * 16),
+                  16);
+    // A branch, so that the next turn need not wait for this one's count.
+    if (const uint64_t others = zeros_in(values); others != 0) {
+      const auto groups = static_cast<size_t>(std::countr_zero(others)) / 8;
+      out = to + (groups * width);
+      return at + (groups * 8);
     }
+    to += kLanes / 8 * width;
+    at += kLanes;
   }
-  carried = static_cast<uint32_t>(bits);
   out = to;
   return at;
 }
@@ -112,8 +129,9 @@ size_t RadixDecoder::take_run(const Window& window, size_t at, char*& out) {
   char* to = out;
 
   for (bool starts_a_line = true; at < text.size(); ++at) {
-    if (std::exchange(starts_a_line, false) && uses_vectors) {
-      const size_t count = decode_in_lanes(radix_, text.substr(at), loose, bits, to);
+    if (loose == 0 && std::exchange(starts_a_line, false) && uses_vectors) {
+      const size_t count = decode_in_lanes(radix_, text.substr(at), to);
+      bits = static_cast<uint8_t>(to[-1]);
       word += count;
       at += count;
       if (at == text.size()) break;
@@ -148,22 +166,37 @@ size_t RadixDecoder::take_run(const Window& window, size_t at, char*& out) {
   return at;
 }
 
-bool RadixDecoder::feed(const Window& window, std::string& packed) {
+Stretches RadixDecoder::stretches_in(const Window& window) const {
+  return stretches_of(radix_.digits_and_line_ends, shortest_run_, window.text,
+                      window.fresh - std::min(window.fresh, RunFinder::kMaxRunLength - 1));
+}
+
+bool RadixDecoder::feed(const Window& window, const Stretches& within, std::string& packed) {
   const std::string_view text = window.text;
-  RunFinder runs(radix_.digits_and_line_ends, text, shortest_run_);
+  auto stretch = within.begin();
+  std::optional<RunFinder> runs;
+  const auto next_run = [&](size_t from) {
+    for (; stretch != within.end(); ++stretch, runs.reset()) {
+      if (!runs)
+        runs.emplace(radix_.digits_and_line_ends, text.substr(0, stretch->end), shortest_run_);
+      const size_t found = runs->next(std::max(from, stretch->begin));
+      if (found < stretch->end) return found;
+    }
+    return text.size();
+  };
   size_t at =
-      in_run_ ? window.fresh : runs.next(window.fresh - std::min(window.fresh, shortest_run_ - 1));
+      in_run_ ? window.fresh : next_run(window.fresh - std::min(window.fresh, shortest_run_ - 1));
   if (at == text.size() && !in_run_) return false;
 
   // Each run is so much longer than its bytes that it has room for the ones after it.
-  constexpr size_t kMargin = 16;
+  constexpr size_t kMargin = 32;
   if (packed.size() < text.size() + kMargin) packed.resize(text.size() + kMargin);
   char* out = packed.data();
   bits_before_ = carried_bits_;
   loose_bits_ = carried_bits_ - 8;
   *out++ = static_cast<char>(carried_ >> loose_bits_);
   do {
-    at = runs.next(take_run(window, at, out));
+    at = next_run(take_run(window, at, out));
   } while (at < text.size());
 
   *out = static_cast<char>(carried_ << (8 - loose_bits_));

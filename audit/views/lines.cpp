@@ -33,7 +33,7 @@ std::string outcome(const Entry& entry) {
 }
 
 std::string inside_of(const Entry& entry) {
-  std::string text;
+  std::string text = entry.is_from_cache ? "  from the cache" : "";
   for (const std::string_view part : {entry.model, entry.operation}) {
     if (!part.empty()) text.append("  ").append(part);
   }

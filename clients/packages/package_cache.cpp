@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <map>
 
@@ -80,7 +81,7 @@ bool PackageCache::Fill::append(std::string_view bytes) {
 
 PackageCache::PackageCache(CacheOptions options) : options_(std::move(options)) {
   namespace fs = std::filesystem;
-  std::multimap<fs::file_time_type, Entry> by_age;
+  std::multimap<std::pair<time_t, long>, Entry> by_use;
   std::error_code error;
   fs::create_directories(options_.folder, error);
   if (!error && ::access(options_.folder.c_str(), W_OK) != 0)
@@ -90,14 +91,14 @@ PackageCache::PackageCache(CacheOptions options) : options_(std::move(options)) 
                      error.message());
   for (const fs::directory_entry& file : fs::directory_iterator(options_.folder)) {
     const std::string name = file.path().filename();
-    const uint64_t size = file.file_size(error);
     if (name.ends_with(kPartEnding)) ::unlink(file.path().c_str());
-    if (name.size() == kKeyLength && !error) {
-      by_age.emplace(file.last_write_time(error),
-                     Entry{name, weight_of(size - std::min<uint64_t>(size, kLabelSize))});
-    }
+    struct stat status{};
+    if (name.size() != kKeyLength || ::stat(file.path().c_str(), &status) != 0) continue;
+    const auto size = static_cast<uint64_t>(status.st_size);
+    by_use.emplace(std::pair(status.st_atim.tv_sec, status.st_atim.tv_nsec),
+                   Entry{name, weight_of(size - std::min<uint64_t>(size, kLabelSize))});
   }
-  for (const auto& [time, entry] : by_age) list(entry.key, entry.weight);
+  for (const auto& [time, entry] : by_use) list(entry.key, entry.weight);
   make_room(0);
   thread_ = std::jthread([this](const std::stop_token& stop) { store_whole_fills(stop); });
 }
@@ -141,6 +142,9 @@ std::optional<PackageCache::File> PackageCache::open(const std::string& key) {
   }
   Fd file(::open((options_.folder / key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
   auto label = read_label(file);
+  // The order of use outlasts a restart in this, which most file systems would seldom set.
+  constexpr std::array<timespec, 2> kOnlyAccess = {{{0, UTIME_NOW}, {0, UTIME_OMIT}}};
+  ::futimens(file.get(), kOnlyAccess.data());
   return label ? std::optional(File{std::move(file), std::move(*label)}) : std::nullopt;
 }
 

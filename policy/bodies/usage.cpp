@@ -28,7 +28,7 @@ constexpr auto kCounts = std::to_array<std::pair<std::string_view, Slot>>({
 }  // namespace
 
 // Only these places are the provider's own. Deeper ones can hold what the model was told to write.
-void Usage::take(const JsonOutline::Value& value) {
+void TokenUsage::take(const JsonOutline::Value& value) {
   std::span<const std::string> path = value.path;
   if (!path.empty() && path[0].empty()) path = path.subspan(1);
   if (path.size() == 1 && path[0] == "type" && value.raw == "error") is_error_ = true;
@@ -47,11 +47,11 @@ void Usage::take(const JsonOutline::Value& value) {
   is_known_ = true;
 }
 
-uint64_t Usage::input() const {
+uint64_t TokenUsage::input() const {
   return counts_[prompt] + counts_[cache_written] + counts_[cache_read] + counts_[of_tools];
 }
 
-uint64_t Usage::output() const {
+uint64_t TokenUsage::output() const {
   return std::max(counts_[answer] + counts_[thoughts],
                   counts_[total] - std::min(counts_[total], input()));
 }

@@ -8,7 +8,7 @@
 namespace weir {
 
 // The tokens of one call, as its reply has told them so far.
-class Usage {
+class TokenUsage {
  public:
   static constexpr size_t kDepth = 5;
 

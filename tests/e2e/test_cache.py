@@ -41,6 +41,8 @@ def test_a_file_is_fetched_once_and_each_hit_is_logged(firewall, shelf, package)
     assert len(shelf.targets) == 1
     fill, hit = (guarded.log.one({"weir.cache": word}) for word in ("fill", "hit"))
     assert hit["weir.purl"] == fill["weir.purl"] and "destination.ip" not in hit
+    shown = run(WEIR, "logs", "--log", guarded.log.path, check=True).stdout
+    assert shown.count("from the cache") == 1
 
 
 def test_it_is_off_unless_asked_for(firewall, shelf):
@@ -81,6 +83,7 @@ def test_a_request_with_a_credential_or_a_range_neither_fills_nor_hits(firewall,
         assert guarded.get(TARBALL, *fields).status == 200
     name = field.split(":")[0].lower()
     assert [name in head.fields for head in shelf.heads] == [True, False, True]
+    guarded.log.expect({"message": f"not cached: the request has the header:{name}"}, 2)
 
 
 def test_a_connection_that_has_logged_in_does_not_fill(firewall, shelf):
@@ -110,6 +113,7 @@ def test_a_host_that_has_a_secret_is_left_out(serve, shelf):
     [
         (TARBALL, reply(fields=["Cache-Control: max-age=9, private"])),
         (TARBALL, reply(fields=["Cache-Control: no-store"])),
+        (TARBALL, reply(fields=["Cache-Control: max-age=9", 'Cache-Control: private="x"'])),
         (TARBALL, reply(fields=["Content-Encoding: gzip"])),
         (TARBALL, reply(status="206 Partial Content")),
         (TARBALL, reply(status="404 Not Found")),
@@ -122,7 +126,7 @@ def test_a_host_that_has_a_secret_is_left_out(serve, shelf):
         ("/maven/test/demo/LATEST/demo-LATEST.jar", reply()),
         (TARBALL, reply(fields=["Cache-Control: public, max-age=0"])),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_is_not_kept(firewall, shelf, path, response):
     guarded = firewall(CACHE)
@@ -130,6 +134,8 @@ def test_what_is_not_kept(firewall, shelf, path, response):
     assert guarded.get(path).body == guarded.get(path).body != b""
     assert shelf.targets == [path] * 2
     assert not stored(guarded.gateway)
+    if path.startswith(TARBALL):
+        eventually(lambda: guarded.log.path.read_text().count('"not cached: ') == 2)
 
 
 def test_a_file_that_is_cut_short_is_not_kept(firewall, shelf):
@@ -267,10 +273,12 @@ def test_the_file_used_longest_ago_makes_room(firewall, shelf, resolver, authori
         assert guarded.get(path).body == guarded.get(path).body == body
         assert guarded.get(paths[0]).status == 200
         assert sum(file.stat().st_size for file in stored(guarded.gateway)) <= 8 << 20
-    assert guarded.get(paths[1]).status == 200
+    assert guarded.get(paths[1]).body == guarded.get(paths[1]).body
     assert shelf.targets == [*paths, paths[1]]
     restart(guarded, resolver, authority, keep, ["--cache", "3MiB"])
     assert len(stored(guarded.gateway)) == 2
+    assert guarded.get(paths[0]).status == guarded.get(paths[1]).status == 200
+    assert shelf.targets == [*paths, paths[1]]
 
 
 @pytest.mark.parametrize("size", ["", "lots", "1kB"])

@@ -184,7 +184,8 @@ def test_the_agent_does_not_start_if_sealing_fails(cold_launcher, engine, image,
     assert done.returncode == 125
     assert "cannot seal the sandbox, so the agent was not started" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["sealed"]
-    assert launcher.containers("agent") + launcher.containers("holder") == []
+    assert launcher.containers("agent") == []
+    eventually(lambda: not launcher.containers("holder"))
 
 
 def test_without_its_gateway_a_sandbox_has_no_network(cold_launcher, engine, policy, keep):

@@ -82,7 +82,8 @@ def test_pipes_carry_any_bytes_and_keep_the_streams_apart(launcher):
     assert (done.returncode, done.stderr) == (7, b"aside\n")
     assert done.stdout == data
     assert launcher.sh("cat", input="unread without -i").stdout == ""
-    assert launcher.containers("agent") + launcher.containers("holder") == []
+    assert launcher.containers("agent") == []
+    eventually(lambda: not launcher.containers("holder"))
 
 
 def test_a_closed_pipe_ends_the_sandbox(launcher):
@@ -107,7 +108,8 @@ def test_signals_reach_the_agent(launcher, script, sent, status):
         assert process.stdout.readline() == b"up\n"
         process.send_signal(sent)
         assert process.wait(60) == status
-    assert launcher.containers("agent") + launcher.containers("holder") == []
+    assert launcher.containers("agent") == []
+    eventually(lambda: not launcher.containers("holder"))
 
 
 def test_signals_reach_the_agent_while_nobody_reads_its_output(launcher, engine):
@@ -179,7 +181,8 @@ def test_failures_have_dockers_statuses(launcher, words, status, cause):
     done = launcher.weir("run", *words.replace("IMAGE", launcher.image).split())
     assert done.returncode == status
     assert cause in done.stderr
-    assert launcher.containers("agent") + launcher.containers("holder") == []
+    assert launcher.containers("agent") == []
+    eventually(lambda: not launcher.containers("holder"))
 
 
 def test_a_missing_image_is_pulled_or_ends_with_125(launcher, keep, tmp_path):

@@ -182,7 +182,7 @@ void ModelFilter::read_json(std::string_view piece) {
   constexpr size_t kMaxText = 64;
   if (!outline_)
     outline_.emplace(
-        Usage::kDepth, [this](JsonOutline::Value& value) { usage_.take(value); }, kMaxText);
+        TokenUsage::kDepth, [this](JsonOutline::Value& value) { usage_.take(value); }, kMaxText);
   outline_->read(piece);
 }
 

@@ -44,7 +44,7 @@ class ModelFilter final : public JsonRuleFilter {
   EventStream events_;
   MessageFraming frames_{MessageFraming::Kind::websocket};
   std::optional<JsonOutline> outline_;
-  Usage usage_;
+  TokenUsage usage_;
   uint64_t reply_size_ = 0;
   Job reading_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proxy/filters/packages/digest_filter.hpp"
+#include "proxy/forwarding.hpp"
 
 namespace weir {
 namespace {
@@ -42,35 +43,52 @@ bool is_replaceable(const Package& package) {
   return version.ends_with("SNAPSHOT") || version == "LATEST" || version == "RELEASE";
 }
 
-bool is_a_public_file(const ResponseHead& head) {
+// Why a response is not a whole, lasting and public file; empty if it is one.
+std::string objection_to(const ResponseHead& head) {
   const Fields& fields = head.fields;
-  const std::string control = to_lower(fields.find("cache-control").value_or(""));
-  const auto forbids = [&](std::string_view word) {
-    return control.find(word) != std::string::npos || fields.lists("cache-control", word);
-  };
-  return head.status == 200 && head.content_length && !fields.find("content-encoding") &&
-         !fields.find("content-range") && !fields.lists("vary", "*") && !forbids("private") &&
-         !forbids("no-store") && !forbids("no-cache") &&
-         !fields.lists("cache-control", "max-age=0");
+  if (head.status != 200 || fields.find("content-range")) return "the reply is not a whole file";
+  if (!head.content_length) return "the reply has no Content-Length";
+  if (fields.find("content-encoding")) return "the reply has a Content-Encoding";
+  if (fields.lists("vary", "*")) return "the reply has Vary: *";
+  if (fields.lists("cache-control", "max-age=0")) return "the reply is marked max-age=0";
+  for (const Fields::Field field : fields) {
+    if (!equals_ignoring_case(field.name, "cache-control")) continue;
+    for (const std::string word : {"private", "no-store", "no-cache"}) {
+      if (to_lower(field.value).find(word) != std::string::npos)
+        return "the reply is marked " + word;
+    }
+  }
+  return {};
+}
+
+void note_objection(RequestContext& context, const std::string& objection) {
+  context.remark("not cached: " + objection, false);
 }
 
 }  // namespace
 
-bool CacheFilter::may_be_shared(RequestContext& context) const {
+std::string CacheFilter::objection_to_request(RequestContext& context) const {
+  if (request_.facts.method != "GET" || request_.head.has_body()) return "it is not a plain GET";
+  if (!request_.secrets.empty()) return "the host has a secret";
+  if (!context.findings().alerts().empty()) return "the request has a finding";
   for (const Fields::Field field : request_.head.fields) {
-    if (!is_dispensable(field)) return false;
+    if (!is_dispensable(field))
+      return "the request has the " + header_place(field.name, context.policy().detector_set());
   }
-  return request_.facts.method == "GET" && !request_.head.has_body() &&
-         request_.addressing.target == request_.facts.path && request_.secrets.empty() &&
-         context.findings().alerts().empty() &&
-         context.way() != RequestContext::Way::host_service && !is_replaceable(wanted_.package);
+  if (request_.addressing.target != request_.facts.path) return "the URL has a query";
+  if (context.way() == RequestContext::Way::host_service) return "the registry is on the host";
+  return is_replaceable(wanted_.package) ? "that version can be replaced" : "";
 }
 
 Step CacheFilter::on_request_head(RequestContext& context, RequestHead& /*head*/) {
-  if (!may_be_shared(context)) return Continue();
+  if (const std::string objection = objection_to_request(context); !objection.empty()) {
+    note_objection(context, objection);
+    return Continue();
+  }
   for_the_file_ = context.acquire(Limiter::Kind::cached_file);
   if (for_the_file_.excess() > 0) {
     for_the_file_ = {};
+    note_objection(context, "the sandbox has too many downloads under way");
     return Continue();
   }
   const Addressing& to = request_.addressing;
@@ -115,7 +133,12 @@ Step CacheFilter::on_response_head(RequestContext& context, ResponseHead& head) 
             .content_type = field("content-type"),
             .last_modified = field("last-modified"),
             .etag = field("etag")};
-  if (!is_a_public_file(head) || !fill_->begin(label_.size)) fill_.reset();
+  std::string objection = objection_to(head);
+  if (objection.empty() && !fill_->begin(label_.size)) objection = "there is no room for the file";
+  if (!objection.empty()) {
+    note_objection(context, objection);
+    fill_.reset();
+  }
   digest_.emplace(digest_kind_of(wanted_.package.type));
   return Continue();
 }
@@ -127,7 +150,7 @@ Step CacheFilter::on_response_body(RequestContext& context, Buffer& in, Buffer& 
   if (!last) return pass(in, out);
   label_.digest = digest_->hex();
   if (context.client().sandbox->digests.contradicts(key_of_digest(wanted_), label_.digest)) {
-    context.remark("the file does not have the digest that its registry lists, and is not cached");
+    context.remark("not cached: the file does not have the digest that its registry lists");
     fill_.reset();
   } else {
     context.record().cache = "fill";

@@ -30,7 +30,8 @@ class CacheFilter final : public Filter {
   bool fills() const { return fill_ != nullptr; }
 
  private:
-  bool may_be_shared(RequestContext& context) const;
+  // Why it may not be shared; empty if it may.
+  std::string objection_to_request(RequestContext& context) const;
 
   PackageCache& cache_;
   ProxiedRequest& request_;

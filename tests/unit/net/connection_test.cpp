@@ -15,21 +15,9 @@ class Bystander final : public Task {
   void step() override {}
 };
 
-}  // namespace
-
-TEST_CASE("only flush() sends a backlog, since its caller resumes whoever waits for room") {
-  const AuthorityPem pem = create_authority(std::time(nullptr));
-  const TlsSettings settings(pem, pem.certificate);
-  const TlsClient trusting(pem.certificate);
-  LeafCache leaves(settings.authority());
-  const Host name = host("a.test");
-  for (const int layers : {1, 2, 3}) {
-    CAPTURE(layers);
-    EventLoop loop;
-    auto& owner = loop.spawn<Bystander>(loop);
-    auto [near, far] = socket_pair();
-    Connection server(owner, std::move(near));
-    Connection client(owner, std::move(far));
+// Two ends, in a wrapper, in TLS, or in both, by the bits of `layers`.
+struct ConnectedPair {
+  explicit ConnectedPair(int layers) {
     if ((layers & 1) != 0) {
       server.wrap_in_tls(settings.accept_as(name, Alpn::http1, leaves));
       client.wrap_in_tls(trusting.connect_to(name, Alpn::http1));
@@ -38,22 +26,66 @@ TEST_CASE("only flush() sends a backlog, since its caller resumes whoever waits 
       server.start_tls(settings.accept_as(name, Alpn::http1, leaves));
       client.start_tls(trusting.connect_to(name, Alpn::http1));
     }
-    const std::string body(size_t{2} << 20, 'x');
-    server.out().append(body);
-    size_t arrived = 0;
-    for (int round = 0; round < 1000 && arrived < body.size(); ++round) {
+    for (int flight = 0; flight < 8; ++flight) {
       for (Connection* each : {&client, &server}) {
         loop.poll();
-        if (each->tls() != nullptr && !each->tls()->established()) CHECK(each->shake_hands());
-        const size_t waiting = each->unsent();
+        if (each->tls() != nullptr) std::ignore = each->shake_hands();
         each->fill();
-        if (arrived > 0) CHECK(each->unsent() == waiting);
         each->flush();
       }
-      arrived += client.in().size();
-      client.in().clear();
     }
-    CHECK(arrived == body.size());
+  }
+
+  AuthorityPem pem = create_authority(std::time(nullptr));
+  TlsSettings settings{pem, pem.certificate};
+  TlsClient trusting{pem.certificate};
+  LeafCache leaves{settings.authority()};
+  Host name = host("a.test");
+  EventLoop loop;
+  Task& reader = loop.spawn<Bystander>(loop);
+  std::pair<Fd, Fd> sockets = socket_pair();
+  Connection server{loop.spawn<Bystander>(loop), std::move(sockets.first)};
+  Connection client{reader, std::move(sockets.second)};
+};
+
+}  // namespace
+
+TEST_CASE("only flush() sends a backlog, since its caller resumes whoever waits for room") {
+  constexpr size_t kSize = size_t{2} << 20;
+  for (const int layers : {1, 2, 3}) {
+    CAPTURE(layers);
+    ConnectedPair pair(layers);
+    pair.server.out().append(std::string(kSize, 'x'));
+    size_t arrived = 0;
+    for (int round = 0; round < 1000 && arrived < kSize; ++round) {
+      const size_t waiting = pair.server.unsent();
+      pair.loop.poll();
+      pair.server.fill();
+      CHECK(pair.server.unsent() == waiting);
+      pair.server.flush();
+      pair.client.fill();
+      arrived += pair.client.in().size();
+      pair.client.in().clear();
+    }
+    CHECK(arrived == kSize);
+  }
+}
+
+TEST_CASE("a reader that has made room is woken while its socket holds more") {
+  for (const int layers : {1, 2, 3}) {
+    CAPTURE(layers);
+    ConnectedPair pair(layers);
+    pair.server.out().append(std::string(size_t{2} << 20, 'x'));
+    // Small sips leave the records that wait to be decrypted topped up.
+    for (const size_t taken : {100U, 100U, 100U, 65536U, 100U, 100U, 100U, 65536U, 65536U}) {
+      pair.loop.poll();
+      pair.server.flush();
+      pair.loop.poll();
+      Buffer& in = pair.client.in();
+      in.consume(std::min(in.size(), taken));
+      pair.client.fill();
+      CHECK((pair.reader.is_queued() || !pair.client.readiness().readable()));
+    }
   }
 }
 

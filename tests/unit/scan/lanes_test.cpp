@@ -82,6 +82,30 @@ TEST_CASE("runs are found where counting finds them, with vectors and without") 
   }
 }
 
+TEST_CASE("no run of any radix lies outside the stretches of the first, wherever a text is cut") {
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const std::string text = patchwork(dice);
+    const Radix& radix = kRadixes[seed % kRadixes.size()];
+    const size_t shortest = 8 + dice.below(13);
+    RadixDecoder guided(radix, shortest);
+    RadixDecoder thorough(radix, shortest);
+    CAPTURE(seed);
+    for (size_t fresh = 0; fresh < text.size();) {
+      const Window window{std::string_view(text).substr(0, fresh + 1 + dice.below(200)), fresh};
+      const auto decoded = [&](RadixDecoder& decoder, const Stretches& within) {
+        std::string packed;
+        std::string bytes;
+        if (decoder.feed(window, within, packed)) decoder.align(packed, 0, bytes);
+        return bytes;
+      };
+      CHECK(decoded(guided, RadixDecoder(kRadixes[0], shortest).stretches_in(window)) ==
+            decoded(thorough, {{0, window.text.size()}}));
+      fresh = window.text.size();
+    }
+  }
+}
+
 TEST_CASE("digits and escapes decode to the same bytes with vectors and without") {
   size_t decoded = 0;
   for (unsigned seed = 0; seed < 300; ++seed) {
@@ -93,7 +117,7 @@ TEST_CASE("digits and escapes decode to the same bytes with vectors and without"
       for (const Radix& radix : kRadixes) {
         RadixDecoder decoder(radix, 8);
         std::string packed;
-        if (!decoder.feed(window, packed)) continue;
+        if (!decoder.feed(window, decoder.stretches_in(window), packed)) continue;
         for (unsigned alignment = 0; alignment < radix.alignments(); ++alignment)
           decoder.align(packed, alignment, results.emplace_back());
       }
