@@ -68,12 +68,11 @@ size_t Connection::receive(Buffer& into) {
   wrapper_->shake_hands();
   wrapper_->decrypt(into);
   if (!had_backlog) write_socket(wrapper_->unsent());
-  if (wrapper_->has_backlog()) {
-    readiness_.owner().wake();
-  } else if (wrapper_->failed() || wrapper_->received_close_notify() || wire_ended_) {
+  const bool has_backlog = wrapper_->has_backlog();
+  if (!has_backlog && (wrapper_->failed() || wrapper_->received_close_notify() || wire_ended_)) {
     end_input(wrapper_->failed() || wrapper_->inside_record());
-  } else if (readiness_.readable()) {
-    // The wrapper was too full for the socket to be read.
+  } else if (may_have_input()) {
+    // In the wrapper, or in a socket that it was too full to read.
     readiness_.owner().wake();
   }
   return into.size() - before;

@@ -60,7 +60,7 @@ WEIR_VECTORISED size_t decode_in_lanes(const Radix& radix, std::string_view text
   while (at + kLanes <= text.size()) {
     const Lanes bytes = lanes_at(text.data() + at);
     Lanes values{};  // one too high, so that 0 stands for no digit
-    for (uint8_t row = 0; row < rows.size(); ++row) {
+    for (size_t row = 0; row < rows.size(); ++row) {
       values |= look_up(rows[row], bytes & 15) &
                 reinterpret_cast<Lanes>(bytes >> 4 == static_cast<uint8_t>(kFirstRow + row));
     }
