@@ -44,7 +44,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 set(WEIR_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 if(WEIR_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all")
+  # At -O1 it takes over twice as long to build.
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all")
   # Instrumented code draws warnings that the plain build, which has them as errors, does not.
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -w)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
