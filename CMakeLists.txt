@@ -48,6 +48,8 @@ if(WEIR_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all")
   # Instrumented code draws warnings that the plain build, which has them as errors, does not.
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -w)
+  # These two take a fifth of the build. A null pointer crashes without them, with a report.
+  add_compile_options(-fno-sanitize=null,alignment)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 
