@@ -30,5 +30,7 @@ foreach(name Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::C
 endforeach()
 
 # Inlining across folders saves a small request up to a tenth of its CPU. It makes each link slow,
-# so the everyday build does without.
-set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+# so the everyday build does without, and so does a cross build, which links the unit tests too.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+endif()

@@ -36,7 +36,11 @@ def spread(times):
 def compare_console(stage):
     with peers.weir(stage) as proxy, contextlib.closing(Browser(stage.folder / "web")) as browser:
         command = [WEIR, "console", "--log", proxy.folder / "log"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as console:
+        with contextlib.ExitStack() as stack:
+            console = stack.enter_context(
+                subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            )
+            stack.callback(console.terminate)
             browser.open(console.stdout.readline())
             browser.expect("#log", "gateway-started")
             browser.run(WATCH)
@@ -45,9 +49,8 @@ def compare_console(stage):
             lags, frames = browser.run("[lags, gaps]")
             start = time.monotonic()
             browser.press("/", *"/20000")
-            browser.expect("#log tr", "/20000 ")
+            browser.expect("#log tr", "/20000")
             search = time.monotonic() - start
-            console.terminate()
     print(f"the console, at {RATE * SECONDS / done[0]:.0f} records a second")
     print(f"  the newest row's age {spread(lags)}; between frames {spread(frames)}")
     print(f"  typing a search of 50,000 records, and its result: {search * 1000:.0f} ms")

@@ -65,7 +65,7 @@ def size_a_fleet(stage):
         proxy = stack.enter_context(peers.weir(stage, flags=flags))
         ledger = peers.Proxy(redis.process.pid, redis.folder)
         context = ssl.create_default_context(cafile=proxy.roots)
-        context.set_ecdh_curve("X25519")
+        context.set_ecdh_curve("prime256v1")
 
         def stored():
             return int(re.search(r"used_memory:(\d+)", redis.ask("INFO", "memory"))[1])

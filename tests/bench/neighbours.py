@@ -22,7 +22,7 @@ from support.wire import Client, request
 
 QUIET, PAUSE, SECONDS, ROUNDS = "127.0.0.9", 0.004, 2, 3
 # The busy client has origins of its own, so that the quiet one's is not kept busy too.
-SINK, SECURE = "ok.test:8081", "ok.test:8444"
+SINK, SECURE = "ok.test:8081", "ok.test:8445"
 
 
 def flood(datagram):
@@ -117,7 +117,7 @@ def keep_busy(stage, proxy, send, count, started):
             secure.sendall(reply(fields=["Connection: close"]))
 
     tls, context = stage.certificate.server(), ssl.create_default_context(cafile=proxy.roots)
-    for port, serve in ((8081, drain), (8082, spout), (8444, answer_once)):
+    for port, serve in ((8081, drain), (8082, spout), (8445, answer_once)):
         TcpOrigin(serve, "127.0.0.2", port)
     end = time.monotonic() + SECONDS + 5
 
@@ -184,7 +184,7 @@ def one_round(stage, send, count):
         alone, started = quiet.measure(SECONDS / 2), multiprocessing.Event()
         busy = multiprocessing.Process(target=keep_busy, args=(stage, proxy, send, count, started))
         busy.start()
-        started.wait(30)
+        assert started.wait(30), "the other client did not start"
         proxy.start_counting()
         beside = quiet.measure(SECONDS)
         spent, elapsed = proxy.counted()
