@@ -90,6 +90,10 @@ class Reader:
 class Client(Reader):
     def __init__(self, port, source="127.0.0.1"):
         super().__init__(socket.create_connection(("127.0.0.1", port), 15, (source, 0)))
+        # Given the port of a server that has gone, TCP connects a socket to itself.
+        if self.socket.getsockname() == ("127.0.0.1", port):
+            self.socket.close()
+            raise ConnectionRefusedError
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def send(self, data):
