@@ -26,6 +26,8 @@ def test_a_request_has_the_fields_that_a_soc_needs_and_no_secret(serve, keep):
     assert record.pop("source.port") > 0
     assert (len(record.pop("weir.previous")), len(record.pop("weir.seal"))) == (16, 32)
     assert record.pop("rule.name").endswith("policy.yaml:3")
+    # Whichever record ends a batch has a checkpoint.
+    record = {key: value for key, value in record.items() if not key.startswith("weir.checkpoint.")}
     assert record == {
         "ecs.version": "8.11.0",
         "weir.schema": 1,
