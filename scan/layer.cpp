@@ -65,6 +65,11 @@ Job Layer::feed(std::string_view bytes, bool last) {
     if (!packed.empty() || (last && !digits_[i].alignments.empty()))
       co_await follow_digits(kRadixes[i], digits_[i], packed, last);
   }
+  if (is_noise)
+    files_from_ = std::max(files_from_, size_ - std::min<uint64_t>(kept, kMaxMagicLength - 1));
+  if (!origin_.is_compressed && (!files_.empty() || open_file(window)))
+    co_await follow_files(window);
+  // Last, so that a finding is not put down to escapes that only lie near it.
   for (size_t i = 0; decodes && i < escapes_.size(); ++i) {
     Unescaping& state = escapes_[i];
     if (goes_on_unescaping(kEscapeSchemes[i], state, window, is_noise))
@@ -72,10 +77,6 @@ Job Layer::feed(std::string_view bytes, bool last) {
     // What is kept may yet turn out to be the start of something.
     if (!state.inner) state.at = std::max(state.at, size_ - kept);
   }
-  if (is_noise)
-    files_from_ = std::max(files_from_, size_ - std::min<uint64_t>(kept, kMaxMagicLength - 1));
-  if (!origin_.is_compressed && (!files_.empty() || open_file(window)))
-    co_await follow_files(window);
 
   // A new string, so that a layer that waits holds no more than this.
   recent_ = std::string(window.text.substr(window.text.size() - kept));

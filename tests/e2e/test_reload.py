@@ -75,7 +75,7 @@ def test_a_tunnel_that_lost_its_rule_closes_and_another_does_not(serve, keep, ch
     assert "denied" in gateway.log.one({"destination.domain": "lost.test"})["event.type"]
 
 
-def test_a_stream_that_lost_its_rule_is_cut_and_an_idle_connection_closed(site):
+def test_a_stream_that_lost_its_rule_is_cut_and_an_idle_connection_closed(site, tmp_path):
     def endless():
         for _ in range(2000):
             yield b"tick\n"
@@ -84,8 +84,10 @@ def test_a_stream_that_lost_its_rule_is_cut_and_an_idle_connection_closed(site):
     web = site(lambda _: Streamed(endless()))
     idle = web.http1()
     with ThreadPoolExecutor(2) as pool:
-        kept, lost = (pool.submit(web.curl, path) for path in ("/kept", "/lost"))
-        eventually(lambda: len(web.origin.requests) == 2)
+        files = [tmp_path / "kept", tmp_path / "lost"]
+        kept, lost = (pool.submit(web.curl, f"/{file.name}", "-No", file) for file in files)
+        # Until its head has reached the client, a reply can still be refused instead of cut.
+        eventually(lambda: all(file.exists() for file in files))
         reload(web.gateway, {"host": web.where, "paths": "/kept"})
         assert lost.result(10).returncode != 0
         assert not kept.done()

@@ -164,6 +164,7 @@ TEST_CASE("each format is found when it is all there is, and the encoding is nam
   CHECK(send(*policy, to_hex(to_base64(token))).encoding == "hex+base64");
   const std::string file = wrapped(to_base64(deflated(dice.text(200000) + " " + token)), 76, "\\n");
   CHECK(send(*policy, file).encoding == "json+base64+gzip");
+  CHECK(send(*policy, "a%20b\\n" + deflated(token + prose(dice, 300))).encoding == "gzip");
 }
 
 TEST_CASE("what only looks like a key passes, at every split") {
