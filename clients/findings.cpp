@@ -40,7 +40,11 @@ void Findings::add(const Match& match, std::string_view place) {
     refuse(Reason::secret_found,
            "its " + std::string(place) + " holds what must not leave: " + detector.name);
   }
-  std::string print = fingerprint(is_own ? detector.secret->value : match.value);
+  const std::string_view value = is_own ? detector.secret->value : match.value;
+  if (fingerprinted_.contains(value)) return;
+  if (value.size() <= kMaxTokenLength && fingerprinted_.size() < kMaxFindings)
+    fingerprinted_.emplace(value);
+  std::string print = fingerprint(value);
   if (!seen_.insert(print).second) return;
   // A conversation is sent again with every prompt.
   if (mode == ScanMode::block_own_secrets && !blocks &&

@@ -42,6 +42,8 @@ class Findings {
 
   RequestContext& context_;
   std::set<std::string> seen_;
+  // A fingerprint is costly, and a sender can repeat a token.
+  std::set<std::string, std::less<>> fingerprinted_;
   std::vector<Finding> alerts_;
   std::optional<Refusal> refusal_;
 };

@@ -29,6 +29,18 @@ WEIR_VECTORISED void mark_in_lanes(const ByteSet& set, const char* text, size_t 
   }
 }
 
+// Stops at the first outsider, at `most` or past it, or where too little text is left.
+WEIR_VECTORISED size_t span_in_lanes(const ByteSet& set, std::string_view text, size_t most) {
+  const Lanes rows = lanes_of(set.rows());
+  const Lanes columns = lanes_of({1, 2, 4, 8, 16, 32, 64, 128});
+  size_t at = 0;
+  for (; at < most && at + kLanes <= text.size(); at += kLanes) {
+    const uint64_t outsiders = zeros_in(look_up_halves(rows, columns, lanes_at(text.data() + at)));
+    if (outsiders != 0) return at + static_cast<size_t>(std::countr_zero(outsiders));
+  }
+  return at;
+}
+
 // Keeps the bits that start `length` set bits. The word after the last is only read.
 [[gnu::always_inline]] inline void keep_starts(uint64_t* marks, size_t words, size_t length) {
   for (size_t covered = 1; covered < length;) {
@@ -45,6 +57,16 @@ WEIR_VECTORISED void keep_starts_in_lanes(uint64_t* marks, size_t words, size_t 
 }
 
 }  // namespace
+
+bool ByteSet::meets(const ByteSet& other) const {
+  return !std::ranges::equal(rows_, other.rows_, [](uint8_t a, uint8_t b) { return (a & b) == 0; });
+}
+
+size_t ByteSet::span(std::string_view text, size_t most) const {
+  size_t at = uses_vectors ? span_in_lanes(*this, text, most) : 0;
+  while (at < most && contains(text[at])) ++at;
+  return std::min(at, most);
+}
 
 RunFinder::RunFinder(const ByteSet& set, std::string_view text, size_t length)
     : set_(set), text_(text), length_(std::min(length, kMaxRunLength)) {}

@@ -27,6 +27,9 @@ class ByteSet {
     const auto byte = static_cast<uint8_t>(c);
     return ((unsigned{rows_[byte & 15]} >> (byte >> 4)) & 1) != 0;
   }
+  bool meets(const ByteSet& other) const;
+  // How many members the text starts with, up to `most`, which is within it.
+  size_t span(std::string_view text, size_t most) const;
   // By a character's low four bits: which values of its high four bits are in the set.
   const std::array<uint8_t, 16>& rows() const { return rows_; }
 

@@ -45,7 +45,7 @@ std::vector<Detector> compile_formats(Pattern::Case letter_case) {
     if (folded && !format.in_names) continue;
     detectors.push_back({std::string(format.detector),
                          folded ? to_lower(format.prefix) : std::string(format.prefix),
-                         Pattern(format.rest, letter_case), nullptr, &format});
+                         TokenPattern(format.rest, letter_case), nullptr, &format});
   }
   return detectors;
 }
@@ -74,13 +74,12 @@ void try_at(const Detector& detector, std::string_view text, size_t at,
             std::vector<Detectors::Hit>& hits) {
   if (!text.substr(at).starts_with(detector.start)) return;
   const size_t lead = detector.format != nullptr ? detector.format->lead : 0;
-  const auto may_lead = [](char c) { return kLeadBytes.contains(c); };
-  if (at < lead || !std::ranges::all_of(text.substr(at - lead, lead), may_lead)) return;
+  if (at < lead || (lead > 0 && kLeadBytes.span(text.substr(at - lead), lead) < lead)) return;
   size_t end = at + detector.start.size();
   if (detector.rest) {
-    const auto rest = detector.rest->match_at(text.substr(0, at + kMaxTokenLength), end);
+    const auto rest = detector.rest->match(text.substr(end), kMaxTokenLength - (end - at));
     if (!rest) return;
-    end += rest->size();
+    end += *rest;
   }
   // Of two formats of one kind, the first that fits is the narrower.
   if (!hits.empty() && hits.back().begin == at && detector.format != nullptr &&

@@ -11,6 +11,7 @@
 #include "scan/sieve.hpp"
 #include "scan/spellings.hpp"
 #include "scan/token_formats.hpp"
+#include "scan/token_pattern.hpp"
 
 namespace weir {
 
@@ -35,7 +36,7 @@ struct NamedPattern {
 struct Detector {
   std::string name;
   std::string start;  // what every match starts with; empty for an admin's pattern
-  std::optional<Pattern> rest{};
+  std::optional<TokenPattern> rest{};
   const KnownSecret* secret = nullptr;
   const TokenFormat* format = nullptr;
   std::string_view encoding{};  // of a spelling that is not the plain one

@@ -19,7 +19,7 @@ bool is_decided(const Detector& detector, std::string_view after) {
 
 }  // namespace
 
-bool Matcher::holds(const Detectors::Hit& hit, std::string_view text) const {
+bool Matcher::holds(const Detectors::Hit& hit, std::string_view text, Harmless& harmless) const {
   const TokenFormat* format = hit.detector->format;
   if (format == nullptr) return true;
   const std::string_view before = text.substr(0, hit.begin);
@@ -40,7 +40,7 @@ bool Matcher::holds(const Detectors::Hit& hit, std::string_view text) const {
   if (format->checksum_holds != nullptr && !detectors_.ignores_case()) {
     return format->checksum_holds(token);
   }
-  return !is_harmless(*format, before, token, after);
+  return !harmless.includes(*format, {hit.begin, hit.end});
 }
 
 void Matcher::feed(const Window& window, std::string_view encoding, uint64_t clock,
@@ -56,11 +56,12 @@ void Matcher::feed(const Window& window, std::string_view encoding, uint64_t clo
   for (const Undecided& match : earlier) {
     if (match.begin < window.offset + from) report({*match.detector, match.value, encoding});
   }
+  Harmless harmless(text);
   for (const Detectors::Hit& hit : hits) {
     const Detector& detector = *hit.detector;
     const bool seen_before = hit.end <= window.fresh &&
                              is_decided(detector, text.substr(hit.end, window.fresh - hit.end));
-    if (seen_before || !holds(hit, text)) continue;
+    if (seen_before || !holds(hit, text, harmless)) continue;
     const std::string_view value = text.substr(hit.begin, hit.end - hit.begin);
     if (window.last || is_decided(detector, text.substr(hit.end))) {
       report({detector, value, encoding});

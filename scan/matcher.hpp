@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "scan/detectors.hpp"
+#include "scan/harmless.hpp"
 
 namespace weir {
 
@@ -57,7 +58,7 @@ class Matcher {
     uint64_t since;
   };
 
-  bool holds(const Detectors::Hit& hit, std::string_view text) const;
+  bool holds(const Detectors::Hit& hit, std::string_view text, Harmless& harmless) const;
 
   const Detectors& detectors_;
   Manner manner_;

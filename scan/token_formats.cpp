@@ -55,7 +55,6 @@ bool has_bech32_checksum(std::string_view token) {
   return sum == 1;
 }
 
-constexpr std::string_view kAwsKeyId = "aws-access-key-id";
 constexpr std::string_view kAwsSecret = R"([ \t"':=]{1,8}[A-Za-z0-9+/]{40})";
 constexpr std::string_view kAws = "amazonaws.com";
 constexpr std::string_view kGitHub =
@@ -187,44 +186,8 @@ constexpr auto kFormats = std::to_array<TokenFormat>({
     {"vault-token", "hvs.", R"(CAES[\w-]{80,200})", "hashicorp.cloud"},
 });
 
-bool is_example(std::string_view token) {
-  const std::string lower = to_lower(token);
-  // The last is the published key of Azure's storage emulator.
-  return std::ranges::any_of(
-      std::to_array<std::string_view>(
-          {"example", "xxxxxxxx", "abcdefghijkl", "redacted", "eby8vdm02xnocqfl"}),
-      [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
-}
-
-// As in a signed upload form, where the part's other headers may follow its name.
-bool is_in_form_field(std::string_view before, std::string_view name) {
-  constexpr size_t kMaxPartHead = 128;
-  const std::string head =
-      to_lower(before.substr(before.size() - std::min(before.size(), kMaxPartHead)));
-  const size_t at = head.rfind(name);
-  return at != std::string::npos && head.find("\r\n\r\n", at) == head.size() - 4;
-}
-
-// An ID is no secret where it says which key signed a request, and a row of A's is base64 for
-// zeros.
-bool is_harmless_key_id(std::string_view before, std::string_view id, std::string_view after) {
-  const bool has_scope = after.starts_with("/20") || after.starts_with("\\/20") ||
-                         equals_ignoring_case(after.substr(0, 5), "%2f20") ||
-                         equals_ignoring_case(after.substr(0, 7), "%252f20");
-  return has_scope || before.ends_with("AccessKeyId=") || before.ends_with("AccessKeyId%3D") ||
-         is_in_form_field(before, "awsaccesskeyid") || std::ranges::count(id, 'A') >= 8 ||
-         std::ranges::count(id, '0') >= 8;
-}
-
 }  // namespace
 
 std::span<const TokenFormat> token_formats() { return kFormats; }
-
-bool is_harmless(const TokenFormat& format, std::string_view before, std::string_view token,
-                 std::string_view after) {
-  if (format.checksum_holds != nullptr) return false;
-  return is_example(token) ||
-         (format.detector == kAwsKeyId && is_harmless_key_id(before, token, after));
-}
 
 }  // namespace weir

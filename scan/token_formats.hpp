@@ -12,11 +12,13 @@ namespace weir {
 inline constexpr size_t kMaxTokenLength = 320;
 inline constexpr size_t kMinTokenLength = 20;
 
+inline constexpr std::string_view kAwsKeyId = "aws-access-key-id";
+
 // A well-known kind of key.
 struct TokenFormat {
   std::string_view detector;
   std::string_view prefix;
-  std::string_view rest;  // RE2
+  std::string_view rest;  // a TokenPattern
   // The domains, and the preset, in whose credential header the token is at home.
   std::string_view homes{};
   bool (*checksum_holds)(std::string_view token) = nullptr;
@@ -28,9 +30,5 @@ struct TokenFormat {
 };
 
 std::span<const TokenFormat> token_formats();
-
-// True for a documented example, a row of x's, and the key ID in a signed URL or header.
-bool is_harmless(const TokenFormat& format, std::string_view before, std::string_view token,
-                 std::string_view after);
 
 }  // namespace weir
