@@ -116,7 +116,7 @@ size_t RunFinder::end_of_starts(size_t at) {
 
 Stretches stretches_of(const ByteSet& set, size_t length, std::string_view text, size_t from) {
   // Runs that are closer cost less to search as one.
-  constexpr size_t kMinGap = 64;
+  constexpr size_t kMinGap = 16;
   length = std::clamp<size_t>(length, 1, RunFinder::kMaxRunLength);
   RunFinder runs(set, text, length);
   Stretches stretches;

@@ -8,19 +8,23 @@
 namespace weir {
 namespace {
 
-// A format with a shorter prefix starts with a word of kShortestToken bytes.
+// A shorter prefix lies in a word of kMinTokenLength bytes.
 constexpr size_t kLongPrefix = 10;
-constexpr ByteSet kWordBytes{kUpperLetters, kLowerLetters, kDecimalDigits, "_-.~"};
+// With line ends, over which digits go on.
+constexpr ByteSet kWordBytes{kUpperLetters, kLowerLetters, kDecimalDigits, "_-.~+/\r\n"};
 // What tokens, their labels and the encodings of either are written with.
 constexpr ByteSet kTokenBytes{kUpperLetters, kLowerLetters, kDecimalDigits,
                               std::string_view("_-.~+/=%\\:,#* \t\r\n\0", 18)};
 constexpr ByteSet kLeadBytes{kUpperLetters, kLowerLetters, kDecimalDigits, "_-.~+/"};
 
 // No prefix is shorter than three bytes.
-uint32_t prefix_key_at(const char* text) {
+constexpr size_t kKeyLength = 3;
+constexpr size_t kKeyBits = 9;
+
+size_t prefix_key_at(const char* text) {
   uint32_t bytes = 0;
-  std::memcpy(&bytes, text, 3);
-  return bytes;
+  std::memcpy(&bytes, text, kKeyLength);
+  return (bytes * 0x9e3779b1U) >> (32 - kKeyBits);
 }
 
 // With the zero of UTF-16, and the blanks that RE2 knows.
@@ -117,7 +121,10 @@ Detectors::Detectors(std::span<const KnownSecret* const> secrets,
   long_index_ = LiteralIndex(starts, false);
   const auto key_of = [](const Detector& detector) { return prefix_key_at(detector.start.data()); };
   std::ranges::stable_sort(short_starts_, {}, key_of);
-  std::ranges::transform(short_starts_, std::back_inserter(short_keys_), key_of);
+  for (size_t key = 0; key <= size_t{1} << kKeyBits; ++key) {
+    const auto first = std::ranges::lower_bound(short_starts_, key, {}, key_of);
+    first_of_key_.push_back(static_cast<uint16_t>(first - short_starts_.begin()));
+  }
 }
 
 void Detectors::take_in(const PatternShape& shape) {
@@ -160,11 +167,9 @@ void Detectors::add(Detector detector) {
   const std::string& start = detector.start;
   if (detector.secret != nullptr || start.size() >= kLongPrefix) {
     long_starts_.push_back(std::move(detector));
-  } else if (kWordBytes.contains(start[0])) {
+  } else {
     short_sieve_.add(start);
     short_starts_.push_back(std::move(detector));
-  } else {
-    marks_.push_back(std::move(detector));
   }
 }
 
@@ -172,29 +177,28 @@ bool Detectors::may_be_in(std::string_view text) const {
   return !text_bytes_ || RunFinder(*text_bytes_, text, shortest_text_).next(0) < text.size();
 }
 
-void Detectors::search_short_starts(std::string_view text, size_t from,
+Stretches Detectors::words_in(std::string_view text, size_t from) const {
+  // Base64 is the shortest way to write a secret in digits.
+  const size_t length = std::min(kMinTokenLength, shortest_ * 4 / 3);
+  return stretches_of(kWordBytes, length, text, from - std::min(from, length));
+}
+
+void Detectors::search_short_starts(std::string_view text, Stretch word,
                                     std::vector<Hit>& hits) const {
-  RunFinder words(kWordBytes, text, kMinTokenLength);
-  for (size_t at = words.next(from); at < text.size(); at = words.next(at)) {
-    for (const size_t end = words.end_of_starts(at); (at = short_sieve_.next(text, at, end)) < end;
-         ++at) {
-      const uint32_t key = prefix_key_at(text.data() + at);
-      for (auto each = std::ranges::lower_bound(short_keys_, key);
-           each != short_keys_.end() && *each == key; ++each) {
-        try_at(short_starts_[static_cast<size_t>(each - short_keys_.begin())], text, at, hits);
-      }
-    }
+  const size_t end = word.end - kKeyLength + 1;
+  for (size_t at = word.begin; (at = short_sieve_.next(text, at, end)) < end; ++at) {
+    const size_t key = prefix_key_at(text.data() + at);
+    for (size_t each = first_of_key_[key]; each < first_of_key_[key + 1]; ++each)
+      try_at(short_starts_[each], text, at, hits);
   }
 }
 
-void Detectors::search(std::string_view text, size_t from, std::vector<Hit>& hits) const {
+void Detectors::search(std::string_view text, size_t from, const Stretches& words,
+                       std::vector<Hit>& hits) const {
   long_index_.search(
       text, from, [&](size_t number, size_t at) { try_at(long_starts_[number], text, at, hits); });
-  search_short_starts(text, from, hits);
-  for (const Detector& detector : marks_) {
-    for (size_t at = from; (at = text.find(detector.start, at)) < text.size(); ++at)
-      try_at(detector, text, at, hits);
-  }
+  for (const auto [begin, end] : words)
+    search_short_starts(text, {std::max(begin, from), end}, hits);
   pattern_set_.search(text, from, [&](size_t number, size_t begin, size_t end) {
     hits.push_back({&patterns_[number], begin, end});
   });

@@ -58,9 +58,13 @@ class Detectors {
   Detectors& operator=(const Detectors&) = delete;
   ~Detectors() = default;
 
+  // From `from` on, the parts of the text that hold its long words: all tokens with a short prefix,
+  // and all runs of digits that are worth decoding. Ordinary text has few.
+  Stretches words_in(std::string_view text, size_t from) const;
   // Appends what has the right shape and starts at or after `from`. Checksums and neighbours are
   // left to the caller.
-  void search(std::string_view text, size_t from, std::vector<Hit>& hits) const;
+  void search(std::string_view text, size_t from, const Stretches& words,
+              std::vector<Hit>& hits) const;
 
   // Whether a match in any encoding but a compressed one could lie in it. Binary data has none.
   bool may_be_in(std::string_view text) const;
@@ -79,17 +83,15 @@ class Detectors {
   void add_secret(const KnownSecret& secret);
   void add(Detector detector);
   void take_in(const PatternShape& shape);
-  void search_short_starts(std::string_view text, size_t from, std::vector<Hit>& hits) const;
+  void search_short_starts(std::string_view text, Stretch word, std::vector<Hit>& hits) const;
 
   // Secrets, and long prefixes.
   std::vector<Detector> long_starts_;
   LiteralIndex long_index_;
   // A shorter one is a token's prefix, and is looked for in every word that is long enough.
   std::vector<Detector> short_starts_;  // sorted by their keys
-  std::vector<uint32_t> short_keys_;
+  std::vector<uint16_t> first_of_key_;
   Sieve short_sieve_;
-  // A mark that can stand in no word is looked for by itself.
-  std::vector<Detector> marks_;
   std::vector<Detector> patterns_;
   PatternSet pattern_set_;
 

@@ -57,11 +57,11 @@ Job Layer::feed(std::string_view bytes, bool last) {
   // Most of what digits decode to, and all compressed data, is noise.
   const bool has_text = scan_.detectors.may_be_in(window.text);
   const bool is_noise = !has_text && !may_hold_a_file(window.text, kMaxNested - origin_.depth);
-  if (has_text) matcher_.feed(window, origin_.encoding, scan_.fed, scan_.report);
-  const Stretches runs = has_text ? runs_of_digits(window) : Stretches();
+  const Stretches words = has_text ? matcher_.words_in(window) : Stretches();
+  if (has_text) matcher_.feed(window, words, origin_.encoding, scan_.fed, scan_.report);
   for (size_t i = 0; decodes && i < digits_.size(); ++i) {
     std::string packed;
-    if (has_text && !digits_[i].decoder.feed(window, runs, packed)) packed.clear();
+    if (has_text && !digits_[i].decoder.feed(window, words, packed)) packed.clear();
     if (!packed.empty() || (last && !digits_[i].alignments.empty()))
       co_await follow_digits(kRadixes[i], digits_[i], packed, last);
   }
@@ -126,10 +126,6 @@ Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const W
       state.inner.reset();
     }
   } while (goes_on_unescaping(scheme, state, window, is_noise));
-}
-
-Stretches Layer::runs_of_digits(const Window& window) const {
-  return origin_.depth < kMaxNested ? digits_[0].decoder.stretches_in(window) : Stretches();
 }
 
 // `packed` is empty where the stream only ends.

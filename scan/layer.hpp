@@ -109,7 +109,6 @@ class Layer {
   Job follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window,
                      bool is_noise);
   bool start_unescaping(const EscapeScheme& scheme, Unescaping& state, const Window& window);
-  Stretches runs_of_digits(const Window& window) const;
   Job follow_digits(const Radix& radix, Digits& state, std::string_view packed, bool last);
   bool open_file(const Window& window);
   Job read_file(File& file, const Window& window);

@@ -43,13 +43,21 @@ bool Matcher::holds(const Detectors::Hit& hit, std::string_view text, Harmless& 
   return !harmless.includes(*format, {hit.begin, hit.end});
 }
 
-void Matcher::feed(const Window& window, std::string_view encoding, uint64_t clock,
-                   const OnMatch& report) {
+size_t Matcher::start_of_search(const Window& window) const {
+  return window.fresh - std::min(window.fresh, detectors_.longest() + kContext);
+}
+
+Stretches Matcher::words_in(const Window& window) const {
+  return detectors_.words_in(window.text, start_of_search(window));
+}
+
+void Matcher::feed(const Window& window, const Stretches& words, std::string_view encoding,
+                   uint64_t clock, const OnMatch& report) {
   const std::string_view text = window.text;
-  size_t from = window.fresh - std::min(window.fresh, detectors_.longest() + kContext);
+  size_t from = start_of_search(window);
   if (manner_.starts_cut && window.offset < kContext) from = std::max(from, kContext);
   std::vector<Detectors::Hit> hits;
-  detectors_.search(text, from, hits);
+  detectors_.search(text, from, words, hits);
 
   const std::vector<Undecided> earlier = std::exchange(undecided_, {});
   // An admin's pattern may have matched more than is looked at again.

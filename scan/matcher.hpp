@@ -42,8 +42,11 @@ class Matcher {
 
   Matcher(const Detectors& detectors, Manner manner) : detectors_(detectors), manner_(manner) {}
 
+  // Those that a match of the newest bytes could lie in.
+  Stretches words_in(const Window& window) const;
   // `clock` is any count that grows with the input.
-  void feed(const Window& window, std::string_view encoding, uint64_t clock, const OnMatch& report);
+  void feed(const Window& window, const Stretches& words, std::string_view encoding, uint64_t clock,
+            const OnMatch& report);
 
   // Since when a match has waited for the bytes that could still show it to be none.
   std::optional<uint64_t> undecided_since() const;
@@ -58,6 +61,7 @@ class Matcher {
     uint64_t since;
   };
 
+  size_t start_of_search(const Window& window) const;
   bool holds(const Detectors::Hit& hit, std::string_view text, Harmless& harmless) const;
 
   const Detectors& detectors_;

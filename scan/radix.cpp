@@ -166,11 +166,6 @@ size_t RadixDecoder::take_run(const Window& window, size_t at, char*& out) {
   return at;
 }
 
-Stretches RadixDecoder::stretches_in(const Window& window) const {
-  return stretches_of(radix_.digits_and_line_ends, shortest_run_, window.text,
-                      window.fresh - std::min(window.fresh, RunFinder::kMaxRunLength - 1));
-}
-
 bool RadixDecoder::feed(const Window& window, const Stretches& within, std::string& packed) {
   const std::string_view text = window.text;
   auto stretch = within.begin();

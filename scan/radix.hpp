@@ -21,7 +21,7 @@ struct Radix {
   unsigned alignments() const;
 };
 
-// Base64 in both alphabets, base32 and hexadecimal. A long run of any is one of the first, too.
+// Base64 in both alphabets, base32 and hexadecimal.
 extern const std::array<Radix, 3> kRadixes;
 
 // Joins the long runs of digits in a stream into one string of bits, with ones between them.
@@ -30,8 +30,6 @@ class RadixDecoder {
   // `shortest`: the fewest decoded bytes that are worth a look.
   RadixDecoder(const Radix& radix, size_t shortest);
 
-  // Where its runs lie, and those of any radix with fewer digits.
-  Stretches stretches_in(const Window& window) const;
   // Looks for runs only `within` those. False if the window gave no bits.
   bool feed(const Window& window, const Stretches& within, std::string& packed);
   // The bytes that the last feed completed, for one alignment.

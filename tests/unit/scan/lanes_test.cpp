@@ -82,12 +82,15 @@ TEST_CASE("runs are found where counting finds them, with vectors and without") 
   }
 }
 
-TEST_CASE("no run of any radix lies outside the stretches of the first, wherever a text is cut") {
+TEST_CASE("no run of any radix lies outside the long words, wherever a text is cut") {
   for (unsigned seed = 0; seed < 600; ++seed) {
     Dice dice(seed);
     const std::string text = patchwork(dice);
     const Radix& radix = kRadixes[seed % kRadixes.size()];
     const size_t shortest = 8 + dice.below(13);
+    const KnownSecret secret{"KEY", std::string(shortest, 'k'), {}};
+    const Detectors detectors(std::array{&secret}, {}, Pattern::Case::matters);
+    const Matcher matcher(detectors, {});
     RadixDecoder guided(radix, shortest);
     RadixDecoder thorough(radix, shortest);
     CAPTURE(seed);
@@ -99,7 +102,7 @@ TEST_CASE("no run of any radix lies outside the stretches of the first, wherever
         if (decoder.feed(window, within, packed)) decoder.align(packed, 0, bytes);
         return bytes;
       };
-      CHECK(decoded(guided, RadixDecoder(kRadixes[0], shortest).stretches_in(window)) ==
+      CHECK(decoded(guided, matcher.words_in(window)) ==
             decoded(thorough, {{0, window.text.size()}}));
       fresh = window.text.size();
     }
@@ -117,7 +120,7 @@ TEST_CASE("digits and escapes decode to the same bytes with vectors and without"
       for (const Radix& radix : kRadixes) {
         RadixDecoder decoder(radix, 8);
         std::string packed;
-        if (!decoder.feed(window, decoder.stretches_in(window), packed)) continue;
+        if (!decoder.feed(window, {{0, text.size()}}, packed)) continue;
         for (unsigned alignment = 0; alignment < radix.alignments(); ++alignment)
           decoder.align(packed, alignment, results.emplace_back());
       }

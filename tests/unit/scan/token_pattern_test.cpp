@@ -3,8 +3,8 @@
 #include <doctest/doctest.h>
 #include <re2/re2.h>
 
-#include "scan/harmless.hpp"
 #include "scan/lanes.hpp"
+#include "scan/matcher.hpp"
 #include "tests/unit/scan/samples.hpp"
 
 namespace weir {
@@ -63,6 +63,23 @@ TEST_CASE("each format matches what RE2 makes of it, with vectors and without") 
       const auto matches = matches_of(format, theirs, dice);
       REQUIRE(!matches.empty());
       for (const std::string& match : matches) check_around(match, ours, theirs, dice);
+    }
+  }
+}
+
+TEST_CASE("each format is found where a search starts right at its prefix") {
+  Dice dice(2);
+  const Detectors detectors({}, {}, Pattern::Case::matters);
+  for (const TokenFormat& format : token_formats()) {
+    for (const std::string& rest : matches_of(format, Pattern(format.rest), dice)) {
+      const std::string text = " " + dice.text(format.lead).append(format.prefix) + rest + " ";
+      const size_t from = 1 + format.lead;
+      std::vector<Detectors::Hit> hits;
+      detectors.search(text, from, detectors.words_in(text, from), hits);
+      CAPTURE(text);
+      CHECK(std::ranges::any_of(hits, [&](const Detectors::Hit& hit) {
+        return hit.begin == 1 && hit.detector->name == format.detector;
+      }));
     }
   }
 }
