@@ -17,6 +17,7 @@ class Http1Writer {
                      bool http10_peer);
   void body(Buffer& out, std::string_view data) const;
   void end(Buffer& out, const Fields& trailers) const;
+  bool makes_chunks() const { return chunked_; }
 
  private:
   void finish_head(Buffer& out, const MessageHead& head, bool may_chunk);

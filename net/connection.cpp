@@ -136,6 +136,14 @@ bool Connection::write_socket(Buffer& from, int flags) {
   return from.size() < before;
 }
 
+void Connection::queue(std::string_view bytes) {
+  // A smaller one may yet share its record with what follows.
+  constexpr size_t kWholeRecord = size_t{16} * 1024;
+  if (tls_ && out_.empty() && bytes.size() >= kWholeRecord)
+    bytes.remove_prefix(tls_->encrypt(bytes));
+  out_.append(bytes);
+}
+
 bool Connection::flush() {
   if (!tls_) return send(out_);
   tls_->encrypt(out_);

@@ -67,6 +67,8 @@ class Connection {
 
   // Reads once, unless in() is full. True if bytes came or the input ended.
   bool fill();
+  // Like appending to out(), but saves a large piece that copy on its way into TLS.
+  void queue(std::string_view bytes);
   // Writes what it can of out(). True if any was written or dropped.
   bool flush();
   // Move bytes to and from a pipe inside the kernel; they return how many. Bytes that cannot be

@@ -93,11 +93,13 @@ void TlsStream::decrypt(Buffer& plain) {
   if (unsent_.size() > std::max(unsent_before, kMaxUnsent)) failure_ = "the peer does not read";
 }
 
-void TlsStream::encrypt(Buffer& plain) {
-  if (!established_ || failed() || plain.empty()) return;
+void TlsStream::encrypt(Buffer& plain) { plain.consume(encrypt(plain.view())); }
+
+size_t TlsStream::encrypt(std::string_view plain) {
+  if (!established_ || failed() || plain.empty()) return 0;
   size_t count = 0;
-  note_result(SSL_write_ex(session_, plain.view().data(), plain.size(), &count));
-  plain.consume(count);
+  note_result(SSL_write_ex(session_, plain.data(), plain.size(), &count));
+  return count;
 }
 
 void TlsStream::send_close_notify() {

@@ -28,6 +28,8 @@ class TlsStream {
   void decrypt(Buffer& plain);
   // Takes all of `plain`, once the handshake is over.
   void encrypt(Buffer& plain);
+  // The same without a buffer. Gives how many bytes it took.
+  size_t encrypt(std::string_view plain);
   void send_close_notify();
 
   bool established() const { return established_; }

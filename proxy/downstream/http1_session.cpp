@@ -216,8 +216,8 @@ void Http1Session::on_deadline() {
   }
 }
 
-void Http1Session::note_sent(size_t queued_before) {
-  exchange_->context().record().destination_bytes += connection_.out().size() - queued_before;
+void Http1Session::note_sent(size_t count) {
+  exchange_->context().record().destination_bytes += count;
   wake();
 }
 
@@ -241,19 +241,24 @@ void Http1Session::send_head(const ResponseHead& head) {
   }
   const size_t before = connection_.out().size();
   writer_.response_head(connection_.out(), head, connection, head_.http10);
-  note_sent(before);
+  note_sent(connection_.out().size() - before);
 }
 
 void Http1Session::send_body(std::string_view data) {
   const size_t before = connection_.out().size();
-  writer_.body(connection_.out(), data);
-  note_sent(before);
+  if (writer_.makes_chunks()) {
+    writer_.body(connection_.out(), data);
+    note_sent(connection_.out().size() - before);
+  } else {
+    connection_.queue(data);
+    note_sent(data.size());
+  }
 }
 
 void Http1Session::send_end(const Fields& trailers) {
   const size_t before = connection_.out().size();
   writer_.end(connection_.out(), trailers);
-  note_sent(before);
+  note_sent(connection_.out().size() - before);
 }
 
 void Http1Session::cut() {

@@ -50,7 +50,7 @@ class Http1Session final : public Task, public Downstream {
   void new_exchange(size_t head_size);
   void reject(const Refusal& refusal);
   void close();
-  void note_sent(size_t queued_before);
+  void note_sent(size_t count);
 
   ProxyContext& proxy_;
   Client client_;
