@@ -31,6 +31,16 @@ endforeach()
 
 # Inlining across folders saves a small request up to a tenth of its CPU. It makes each link slow,
 # so the everyday build does without, and so does a cross build, which links the unit tests too.
-if(NOT CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CROSSCOMPILING AND NOT WEIR_PROFILE STREQUAL generate)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+# scripts/package builds twice: once to count which paths traffic takes, and once to favour them.
+if(WEIR_PROFILE STREQUAL generate)
+  add_compile_options(-fprofile-generate)
+  add_link_options(-fprofile-generate)
+elseif(WEIR_PROFILE STREQUAL use)
+  # Threads race on the counts, and what the traffic never ran must not be taken for rare.
+  add_compile_options(-fprofile-use -fprofile-correction -fprofile-partial-training
+                      -Wno-missing-profile)
 endif()

@@ -6,7 +6,7 @@ import re
 import ssl
 
 import peers
-from stage import PLAIN, SECURE
+from stage import ORIGIN_ADDRESS, PLAIN, SECURE
 from support.fleet import Redis, digest_of, login, token_of
 from support.serve import write_policy
 from support.wire import Client, request
@@ -53,7 +53,7 @@ def open_inspected(context, name, stack):
 def size_a_fleet(stage):
     names = [f"agent-{number}" for number in range(CLIENTS)]
     policy = stage.folder / "team.yaml"
-    write_policy(policy, [PLAIN, SECURE], private_networks="127.0.0.2", upload_budget="1GB/day")
+    write_policy(policy, [PLAIN, SECURE], private_networks=ORIGIN_ADDRESS, upload_budget="1GB/day")
     entries = [
         {"name": name, "token_sha256": digest_of(token_of(name)), "policy": str(policy)}
         for name in names

@@ -32,9 +32,10 @@ REGISTRY = """
 }}
 """
 # Timed from inside, since starting has a figure of its own.
-INSTALL = f"""mkdir /tmp/work && cd /tmp/work && cp /package.json . && read before _ </proc/uptime
-npm install --registry {URL} --cache /tmp/cache --no-audit --no-fund --no-update-notifier >&2
+INSTALL = """mkdir /tmp/work && cd /tmp/work && cp /package.json . && read before _ </proc/uptime
+{} --registry {} >&2
 read after _ </proc/uptime; echo $before $after $(ls node_modules | wc -l)"""
+NPM = "npm install --cache /tmp/cache --no-audit --no-fund --no-update-notifier"
 
 
 def publish(folder, ballast=None):
@@ -93,8 +94,9 @@ def time_start(*command):
     return time.monotonic() - start
 
 
-def time_install(*command):
-    before, after, count = run(*command, "sh", "-ec", INSTALL, check=True).stdout.split()
+def time_install(*command, client=NPM):
+    script = INSTALL.format(client, URL)
+    before, after, count = run(*command, "sh", "-ec", script, check=True).stdout.split()
     assert int(count) == PACKAGES
     return float(after) - float(before)
 

@@ -14,7 +14,7 @@ import threading
 import time
 
 import peers
-from stage import PLAIN
+from stage import ORIGIN_ADDRESS, PLAIN
 from support import hostile
 from support.common import WEIR
 from support.origins import TcpOrigin, reply
@@ -78,7 +78,8 @@ def download(_):
 
 def attacks():
     """Each with how many connections do it at once."""
-    bomb, prefixes = hostile.nested_gzip(), hostile.PREFIXES * 3000
+    bomb, prefixes = hostile.nested_gzip(), hostile.SLOW_TO_SCAN * 175
+    path = (hostile.SLOW_IN_A_URL * 170).decode()
     chunks = request(
         f"http://{SINK}/", "POST", ["Transfer-Encoding: chunked"], "1\r\na\r\n" * 99999
     )
@@ -86,7 +87,7 @@ def attacks():
         "a flood of allowed queries": (flood(hostile.query("ok.test")), 1),
         "a flood of names that are gzip of gzip": (flood(hostile.query(hostile.as_name(bomb))), 1),
         "URLs that are gzip of gzip": (asking(request(f"http://no.test/{bomb}") * 16), 16),
-        "57 kB URLs, slow to scan": (asking(request(f"http://no.test/{prefixes.decode()}")), 16),
+        "57 kB URLs, slow to scan": (asking(request(f"http://no.test/{path}")), 16),
         "pipelined refused requests": (asking(request("http://no.test/") * 1000), 16),
         "uploads, slow to scan": (upload(prefixes * 20), 16),
         "gzipped uploads, slow to scan": (upload(gzip.compress(prefixes * 250), "gzip"), 16),
@@ -118,7 +119,7 @@ def keep_busy(stage, proxy, send, count, started):
 
     tls, context = stage.certificate.server(), ssl.create_default_context(cafile=proxy.roots)
     for port, serve in ((8081, drain), (8082, spout), (8445, answer_once)):
-        TcpOrigin(serve, "127.0.0.2", port)
+        TcpOrigin(serve, ORIGIN_ADDRESS, port)
     end = time.monotonic() + SECONDS + 5
 
     def repeat():

@@ -11,6 +11,7 @@ from stage import (
     DOMAINS,
     LOAD_CORE,
     NGINX_START,
+    ORIGIN_ADDRESS,
     PLAIN,
     PROXY_CORE,
     RAW,
@@ -60,7 +61,7 @@ shutdown_lifetime 0 seconds
 NGINX = """
   access_log {folder}/log combined buffer=64k;
   map $host $listed {{ hostnames; default 0; {listed} }}
-  upstream origin {{ server 127.0.0.2:8080; keepalive 256; keepalive_requests 100000000; }}
+  upstream origin {{ server {origin}:8080; keepalive 256; keepalive_requests 100000000; }}
   server {{
     listen 127.0.0.1:3128 backlog=8192;
     proxy_http_version 1.1; proxy_set_header Connection ""; proxy_set_header Host $http_host;
@@ -86,26 +87,26 @@ listen unopened
   tcp-request inspect-delay 2s
   tcp-request content accept if {{ req.ssl_sni -m str -f {folder}/domains }}
   tcp-request content reject
-  server origin 127.0.0.2:8080
+  server origin {origin}:8080
 listen inspected
   mode http
   option httplog
   bind 127.0.0.1:3129 ssl crt {folder}/leaf.pem
   http-request deny unless {{ req.hdr(host),field(1,:),lower -m str -f {folder}/domains }}
   http-reuse always
-  server origin 127.0.0.2:8443 ssl verify required ca-file {roots}
+  server origin {origin}:8443 ssl verify required ca-file {roots}
 listen inspected_http2
   mode http
   option httplog
   bind 127.0.0.1:3131 ssl crt {folder}/leaf.pem alpn h2
   http-request deny unless {{ req.hdr(host),field(1,:),lower -m str -f {folder}/domains }}
   http-reuse always
-  server origin 127.0.0.2:8444 ssl verify required ca-file {roots} alpn h2
+  server origin {origin}:8444 ssl verify required ca-file {roots} alpn h2
 listen raw
   bind 127.0.0.1:3130
   option tcplog
   option splice-response
-  server origin 127.0.0.2:8080
+  server origin {origin}:8080
 """
 DNSDIST = """
 setSecurityPollSuffix("")
@@ -164,7 +165,8 @@ def new_folder(stage):
 
 
 def written(path, text, stage, **values):
-    path.write_text(text.format(folder=path.parent, roots=stage.authority.path, **values))
+    values |= {"folder": path.parent, "roots": stage.authority.path, "origin": ORIGIN_ADDRESS}
+    path.write_text(text.format(**values))
     return path
 
 
@@ -174,7 +176,7 @@ def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=(), fl
     allow = [PLAIN, SECURE, {"host": UNOPENED, "inspect": False}, {"host": RAW, "protocol": "tcp"}]
     allow += [SECURE_HTTP2, *more_rules]
     allow += [f"site{number}.example" for number in range(rules - len(allow))]
-    write_policy(folder / "policy", allow, private_networks="127.0.0.2", **keys)
+    write_policy(folder / "policy", allow, private_networks=ORIGIN_ADDRESS, **keys)
     command = [*wrapper, binary, "serve", "--log", folder / "log", *flags]
     command += [] if "--clients" in flags else ["--policy", folder / "policy"]
     command += [] if "--clients" in flags else ["--dns", f"127.0.0.1:{DNS_PORT}"]

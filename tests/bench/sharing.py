@@ -5,11 +5,12 @@ import json
 import random
 import re
 import statistics
+from functools import partial
 from pathlib import Path
 
-from launches import PACKAGES, URL, publish, start_registry, time_install
+from launches import NPM, PACKAGES, URL, publish, start_registry, time_install
 from rounds import with_spread
-from support.common import run
+from support.common import ROOT, run
 from support.engine import Engine, Launcher
 from support.images import installed_npm, write_root
 from support.origins import Authority
@@ -18,6 +19,11 @@ from support.serve import write_policy
 
 SANDBOXES = 100
 RULES = 100_000
+CLIENTS = {
+    "npm": NPM,
+    "pnpm": "node /opt/pnpm/bin/pnpm.cjs install --config.update-notifier=false",
+    "Bun": "/opt/bun install",
+}
 
 
 def resident_mib(engine, container):
@@ -35,18 +41,27 @@ def compare_installs(launcher, folder, rounds):
     (route,) = json.loads(run("ip", "-j", "address", "show", "to", engine.outside).stdout)[-1:]
     limit = ["tbf", "rate", "100mbit", "burst", "128kb", "latency", "100ms"]
     run("tc", "qdisc", "add", "dev", route["ifname"], "root", *limit, check=True)
-    first = time_install(*sandbox)
-    pairs = [(time_install(*sandbox), time_install(*plain, launcher.image)) for _ in range(rounds)]
-    launcher.log.expect({"weir.cache": "hit"}, PACKAGES * rounds)
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    ratio = with_spread(theirs / ours for ours, theirs in pairs)
     size = sum(file.stat().st_size for file in folder.glob("*/-/*.tgz"))
     print(
-        f"`npm install` of {PACKAGES} packages, {size / 1e6:.0f} MB, at 100 Mbit/s: "
-        f"{first:.1f} s in the first sandbox, {ours:.1f} s in a later one, {theirs:.1f} s in a "
-        f"plain container. Plain over later: {ratio}\n",
-        flush=True,
+        f"{PACKAGES} packages, {size / 1e6:.0f} MB, at 100 Mbit/s. "
+        f"The first sandbox takes {time_install(*sandbox):.1f} s with npm.\n"
     )
+    print("| client | a later sandbox | plain container | times as fast |\n|---|---|---|---|")
+    for name, client in CLIENTS.items():
+        timed = partial(time_install, client=client)
+        pairs = [(timed(*sandbox), timed(*plain, launcher.image)) for _ in range(rounds)]
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+        ratio = with_spread(theirs / ours for ours, theirs in pairs)
+        print(f"| {name} | {ours:.1f} s | {theirs:.1f} s | {ratio} |", flush=True)
+    launcher.log.expect({"weir.cache": "hit"}, PACKAGES * rounds * len(CLIENTS))
+    print()
+
+
+def files_of_clients():
+    modules = ROOT / "build/clients/node_modules"
+    pnpm = [path for path in (modules / "pnpm").rglob("*") if path.is_file()]
+    files = {f"opt/{path.relative_to(modules)}": path.read_bytes() for path in pnpm}
+    return files | {"opt/bun": min(modules.glob("@oven/bun-linux-*/bin/bun")).read_bytes()}
 
 
 def compare_policy_memory(launcher, folder):
@@ -73,6 +88,7 @@ def compare_sharing(folder, rounds, part):
         # Most packages are small, and a few hold most of the bytes.
         manifest = publish(folder, lambda: dice.randbytes(int(dice.lognormvariate(10.3, 2))))
         files = {"package.json": manifest.encode(), "ca.pem": authority.path.read_bytes()}
+        files |= files_of_clients()
         start_registry(stack, folder, authority, engine.outside)
         package, paths = installed_npm()
         image = engine.import_image(write_root(folder / "root.tar", [package], paths, files))

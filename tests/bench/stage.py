@@ -5,9 +5,11 @@ import os
 import socket
 import subprocess
 
-from support.common import eventually
+from support.common import eventually, run
 from support.origins import Authority
 
+# Not on loopback, which no real origin is, and for which weir makes a further check.
+ORIGIN_ADDRESS = "10.0.0.2"
 BODY = "x" * 1024
 BULK_BYTES = 1 << 28
 # One name for each way in which weir carries a connection. All lead to the same origin.
@@ -27,12 +29,12 @@ http {{
 ORIGIN = """
   access_log off; sendfile on;
   server {{
-    listen 127.0.0.2:8080 backlog=8192; listen 127.0.0.2:8443 ssl; ssl_protocols TLSv1.3;
-    listen 127.0.0.2:8444 ssl http2; client_max_body_size 0; client_body_buffer_size 8m;
+    listen {origin}:8080 backlog=8192; listen {origin}:8443 ssl; ssl_protocols TLSv1.3;
+    listen {origin}:8444 ssl http2; client_max_body_size 0; client_body_buffer_size 8m;
     ssl_certificate {certificate.path}; ssl_certificate_key {certificate.key};
     # By way of itself, so that it reads all of a body before it answers.
     location /upload {{
-      proxy_pass http://127.0.0.2:8080/; proxy_pass_request_body off;
+      proxy_pass http://{origin}:8080/; proxy_pass_request_body off;
       proxy_set_header Content-Length "";
     }}
     location / {{ return 200 "{body}"; }}
@@ -68,9 +70,10 @@ class Stage:
             bulk.truncate(BULK_BYTES)
         config = folder / "nginx.conf"
         values = {"folder": folder, "certificate": self.certificate, "body": BODY}
-        config.write_text((NGINX_START + ORIGIN).format(**values))
-        stack.enter_context(running(LOAD_CORE, "127.0.0.2", 8080, "nginx", "-c", config))
+        config.write_text((NGINX_START + ORIGIN).format(origin=ORIGIN_ADDRESS, **values))
+        run("ip", "address", "add", ORIGIN_ADDRESS, "dev", "lo", check=True)
+        stack.enter_context(running(LOAD_CORE, ORIGIN_ADDRESS, 8080, "nginx", "-c", config))
         dnsmasq = ["dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts"]
         dnsmasq += ["--bind-interfaces", "--listen-address=127.0.0.53", "--local-ttl=3600"]
-        dnsmasq += ["--local=/test/", f"--host-record={','.join(DOMAINS[:3])},127.0.0.2"]
+        dnsmasq += ["--local=/test/", f"--host-record={','.join(DOMAINS[:3])},{ORIGIN_ADDRESS}"]
         stack.enter_context(running(LOAD_CORE, "127.0.0.53", 53, *dnsmasq))

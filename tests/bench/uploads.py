@@ -9,6 +9,7 @@ from functools import partial
 import peers
 import workloads
 from rounds import measure, with_spread
+from support import hostile
 from support.common import ROOT, run
 
 SIZE = 2 << 20
@@ -39,6 +40,7 @@ def inputs():
         "hostile: digits of every radix": repeated(b"3"),
         "hostile: the same among escapes": repeated(b"3" * 44 + b"%5c\\u0025"),
         "hostile: token prefixes": repeated(b"sk-ant-api03-glpat-"),
+        "hostile: short prefixes among nested escapes": repeated(hostile.SLOW_TO_SCAN),
     }
 
 

@@ -1,4 +1,4 @@
-"""Real clients under package rules. scripts/package-clients has more of them."""
+"""Real clients under package rules. scripts/clients has more of them."""
 
 import pytest
 

@@ -8,8 +8,10 @@ import struct
 import brotli
 import zstandard
 
-# The slowest input to scan that is known.
-PREFIXES = b"sk-ant-api03-glpat-"
+# The slowest input to scan that is known: the prefix of five formats, read 13 times over, since
+# there are two levels of each kind of escape. A URL can hold the first part.
+SLOW_IN_A_URL = b"sk-" * 100 + b"%255c%5c%5cu0025" + b"a%00" * 5
+SLOW_TO_SCAN = b"sk-" * 100 + b"%255c\\\\u0025" + b"a\0" * 5
 
 
 @functools.cache

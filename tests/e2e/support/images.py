@@ -47,7 +47,7 @@ def installed_npm():
 def _add_text(archive, name, text):
     entry = tarfile.TarInfo(name)
     entry.size = len(text)
-    entry.mode = 0o755 if text.startswith(b"#!") else 0o644
+    entry.mode = 0o755 if text.startswith((b"#!", b"\x7fELF")) else 0o644
     archive.addfile(entry, io.BytesIO(text))
 
 
