@@ -67,7 +67,7 @@ class Connection {
 
   // Reads once, unless in() is full. True if bytes came or the input ended.
   bool fill();
-  // Like appending to out(), but saves a large piece that copy on its way into TLS.
+  // Like appending to out(), but a large piece is encrypted at once, which saves a copy.
   void queue(std::string_view bytes);
   // Writes what it can of out(). True if any was written or dropped.
   bool flush();

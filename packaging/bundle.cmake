@@ -31,7 +31,7 @@ endforeach()
 
 # Inlining across folders saves a small request up to a tenth of its CPU. It makes each link slow,
 # so the everyday build does without, and so does a cross build, which links the unit tests too.
-if(NOT CMAKE_CROSSCOMPILING AND NOT WEIR_PROFILE STREQUAL generate)
+if(NOT CMAKE_CROSSCOMPILING)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
 

@@ -90,7 +90,7 @@ class Detectors {
   LiteralIndex long_index_;
   // A shorter one is a token's prefix, and is looked for in every word that is long enough.
   std::vector<Detector> short_starts_;  // sorted by their keys
-  std::vector<uint16_t> first_of_key_;
+  std::vector<uint16_t> first_of_key_;  // where those of each key begin, and then where all end
   Sieve short_sieve_;
   std::vector<Detector> patterns_;
   PatternSet pattern_set_;

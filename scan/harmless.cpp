@@ -1,27 +1,27 @@
 #include "scan/harmless.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include "base/text.hpp"
-#include "scan/literal_index.hpp"
+#include "scan/sieve.hpp"
 
 namespace weir {
 namespace {
 
-Stretches signs_of_examples(std::string_view text) {
-  // The last is the published key of Azure's storage emulator.
-  static const std::vector<std::string_view> kSigns = {"example", "xxxxxxxx", "abcdefghijkl",
-                                                       "redacted", "eby8vdm02xnocqfl"};
-  static const LiteralIndex kIndex(kSigns, true);
-  Stretches found;
-  kIndex.search(text, 0, [&](size_t number, size_t at) {
-    const std::string_view sign = kSigns[number];
-    if (equals_ignoring_case(text.substr(at, sign.size()), sign))
-      found.push_back({at, at + sign.size()});
-  });
-  std::ranges::sort(found, {}, &Stretch::begin);
-  return found;
+// The last is the published key of Azure's storage emulator. None lies within another.
+constexpr auto kSignsOfExamples = std::to_array<std::string_view>(
+    {"example", "xxxxxxxx", "abcdefghijkl", "redacted", "eby8vdm02xnocqfl"});
+
+Sieve sieve_of_signs() {
+  Sieve sieve;
+  unsigned group = 0;
+  for (const std::string_view sign : kSignsOfExamples) {
+    sieve.add(group, sign);
+    sieve.add(group++, to_upper(sign));
+  }
+  return sieve;
 }
 
 // As in a signed upload form, where the part's other headers may follow its name.
@@ -47,10 +47,16 @@ bool is_harmless_key_id(std::string_view before, std::string_view id, std::strin
 }  // namespace
 
 bool Harmless::is_example(Stretch token) {
-  if (!signs_) signs_ = signs_of_examples(text_);
-  for (auto sign = std::ranges::lower_bound(*signs_, token.begin, {}, &Stretch::begin);
-       sign != signs_->end() && sign->begin < token.end; ++sign) {
-    if (sign->end <= token.end) return true;
+  // A group takes each place by itself, so it lets any mix of the two cases through.
+  static const Sieve kSieve = sieve_of_signs();
+  if (token.begin < signless_.begin || token.begin > signless_.end)
+    signless_ = {token.begin, token.begin};
+  size_t& at = signless_.end;
+  for (; at < token.end && (at = kSieve.next(text_, at, token.end)) < token.end; ++at) {
+    for (const std::string_view sign : kSignsOfExamples) {
+      if (equals_ignoring_case(text_.substr(at, sign.size()), sign))
+        return at + sign.size() <= token.end;
+    }
   }
   return false;
 }

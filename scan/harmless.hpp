@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "scan/token_formats.hpp"
@@ -19,8 +18,8 @@ class Harmless {
   bool is_example(Stretch token);
 
   std::string_view text_;
-  // Looked for once, however many tokens overlap. Sorted by where they begin.
-  std::optional<Stretches> signs_;
+  // No sign of an example starts in it, so tokens that overlap need not search it again.
+  Stretch signless_{};
 };
 
 }  // namespace weir

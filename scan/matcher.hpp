@@ -42,7 +42,7 @@ class Matcher {
 
   Matcher(const Detectors& detectors, Manner manner) : detectors_(detectors), manner_(manner) {}
 
-  // Those that a match of the newest bytes could lie in.
+  // The long words in which a token, or a run of digits to decode, could reach the newest bytes.
   Stretches words_in(const Window& window) const;
   // `clock` is any count that grows with the input.
   void feed(const Window& window, const Stretches& words, std::string_view encoding, uint64_t clock,

@@ -30,7 +30,7 @@ class RadixDecoder {
   // `shortest`: the fewest decoded bytes that are worth a look.
   RadixDecoder(const Radix& radix, size_t shortest);
 
-  // Looks for runs only `within` those. False if the window gave no bits.
+  // Looks for runs only `within` these stretches. False if the window gave no bits.
   bool feed(const Window& window, const Stretches& within, std::string& packed);
   // The bytes that the last feed completed, for one alignment.
   void align(std::string_view packed, unsigned alignment, std::string& out) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/invariant.hpp"
 #include "base/text.hpp"
 
 namespace weir {
@@ -82,6 +83,7 @@ class ChoiceReader {
     if (take("?")) run.least = 0;
     if (!take("{")) return;
     std::string_view counts = take_until(rest_, '}');
+    invariant(!counts.ends_with(','), "a count in a token's format has an upper bound");
     run.least = parse_decimal(take_until(counts, ',')).value_or(0);
     run.most = parse_decimal(counts).value_or(run.least);
   }
@@ -99,8 +101,11 @@ class ChoiceReader {
     } else if (take("\\t")) {
       add("\t");
     } else {
-      take("\\");
+      const bool is_escaped = take("\\");
       char first = take_byte();
+      const bool is_operator = std::string_view("+*.(^$").find(first) != std::string_view::npos;
+      invariant(is_escaped ? !is_letter(first) : is_in_class || !is_operator,
+                "a token's format uses only the syntax that is read here");
       const char last = is_in_class && !rest_.starts_with("-]") && take("-") ? take_byte() : first;
       for (; first <= last; ++first) add({&first, 1});
     }

@@ -11,7 +11,7 @@ namespace weir {
 
 // The expression of a well-known format. Nearly all are a few runs of bytes in a row, each of which
 // can end in only one place. Those are measured many bytes at a time, since a sender can make
-// matches start at every few bytes and overlap. Any other is left to RE2, which they agree with.
+// matches start at every few bytes and overlap. The rest are left to RE2, which they agree with.
 class TokenPattern {
  public:
   struct Run {
@@ -22,7 +22,8 @@ class TokenPattern {
   // In the order in which they are preferred.
   using Choices = std::vector<std::vector<Run>>;
 
-  // It knows classes, counts, `?`, `|` and `(?:)`, and trusts them to be well formed.
+  // The syntax is a part of RE2's: classes, \w, \s, counts with an upper bound, `?`, `|` and
+  // `(?:)`.
   TokenPattern(std::string_view expression, Pattern::Case letter_case);
 
   // The length of the match with which the text starts, within its first `most` bytes.
