@@ -10,6 +10,8 @@ namespace {
 
 // Several layers can each see one file, and files lie inside files.
 constexpr size_t kMaxOpenFiles = 128;
+// One that is stored as it is shows at every level around it, so the work can double with each.
+constexpr unsigned kMaxNestedFiles = 16;
 
 size_t reach_at(const Detectors& detectors, unsigned depth) {
   const size_t match = detectors.longest() + (2 * Matcher::kContext);
@@ -34,7 +36,11 @@ size_t Layer::reach() const { return reach_at(scan_.detectors, origin_.depth + 1
 
 Layer::Origin Layer::below(std::string_view encoding) const {
   return {origin_.encoding + (origin_.encoding.empty() ? "" : "+") + std::string(encoding),
-          origin_.depth + 1, origin_.manner};
+          origin_.depth + 1, origin_.files_around, origin_.manner};
+}
+
+Layer::Origin Layer::inside(const ArchiveFormat& format) const {
+  return {.encoding = below(format.name).encoding, .files_around = origin_.files_around + 1};
 }
 
 Job Layer::feed_in_blocks(std::string_view bytes, bool last) {
@@ -165,7 +171,8 @@ bool Layer::open_file(const Window& window) {
   files_.push_back(
       std::make_unique<File>(File{*format, format->open(), start, start == 0,
                                   origin_.depth > 0 || origin_.is_coded || start < files_until_}));
-  if (++scan_.open_files > kMaxOpenFiles) scan_.error = ScanError::too_large;
+  if (++scan_.open_files > kMaxOpenFiles || origin_.files_around >= kMaxNestedFiles)
+    scan_.error = ScanError::too_large;
   return true;
 }
 
@@ -173,8 +180,7 @@ bool Layer::open_file(const Window& window) {
 Job Layer::read_file(File& file, const Window& window) {
   const Unpacking to{[&](std::string_view bytes) {
                        if (!file.inner)
-                         file.inner = std::make_unique<Layer>(
-                             scan_, Origin{below(file.format.name).encoding});
+                         file.inner = std::make_unique<Layer>(scan_, inside(file.format));
                        return file.inner->feed(bytes, false);
                      },
                      scan_.allowance.expansion, scan_.allowance.cpu};

@@ -54,6 +54,7 @@ class Layer {
   struct Origin {
     std::string encoding{};
     unsigned depth = 0;  // decodings since the outside, or since the last decompression
+    unsigned files_around = 0;
     Matcher::Manner manner{};
     bool is_coded = false;       // as declared, so someone else unpacks it
     bool is_compressed = false;  // with gzip, too, in which no other file is looked for
@@ -101,6 +102,7 @@ class Layer {
 
   size_t reach() const;
   Origin below(std::string_view encoding) const;
+  Origin inside(const ArchiveFormat& format) const;
   bool any_below(const std::function<bool(Layer&)>& test);
   bool reads_a_file();
 

@@ -310,9 +310,19 @@ TEST_CASE("declared codings are undone, and refused when damaged or too far comp
   std::string many;
   for (size_t size = 0; size < 2 * ExpansionLimit::kAllowance; size += 1 << 20) many += mebibyte;
   CHECK(coded(deflated(many), {Coding::gzip, Coding::gzip}).error == ScanError::too_large);
-  std::string nested = "deep";
-  for (int i = 0; i < 70; ++i) nested = deflated(nested);
-  CHECK(coded(nested, {}).error == ScanError::too_large);
+}
+
+TEST_CASE("files are read 16 deep, and any deeper are refused") {
+  const auto policy = watching("the-secret-value");
+  std::string nested = "the-secret-value the-secret-value";
+  for (int depth = 1; depth <= 70; ++depth) {
+    nested = deflated(nested);
+    if (depth < 16) continue;
+    const Sent sent = send(*policy, nested);
+    CAPTURE(depth);
+    CHECK(sent.error == (depth == 16 ? ScanError::none : ScanError::too_large));
+    CHECK((depth > 16 || sent.found("secret:KEY")));
+  }
 }
 
 TEST_CASE("messages are scanned across their frames, and each goes on as soon as it ends") {
