@@ -56,7 +56,12 @@ def publish(folder, ballast=None):
         # Outside the manifest's range, so that both sides install the same.
         versions = {"1.0.0": manifest, "2.0.0": manifest | {"version": "2.0.0"}}
         times = {"1.0.0": stamp(OLD), "2.0.0": stamp(NEW)}
-        index = {"name": name, "versions": versions, "time": times}
+        index = {
+            "name": name,
+            "dist-tags": {"latest": "2.0.0"},
+            "versions": versions,
+            "time": times,
+        }
         (folder / name / "index").write_text(json.dumps(index))
     return json.dumps({"dependencies": dict.fromkeys(names, "1.0.0")})
 
