@@ -11,7 +11,8 @@ struct ClientTrust {
   using Pairs = std::vector<std::pair<std::string, std::string>>;
 
   // `own_roots` are trusted beside the system's. Clients will find the files in `folder`.
-  ClientTrust(const std::string& own_roots, const std::string& folder);
+  // Without `has_passthrough`, they will meet no certificate but weir's.
+  ClientTrust(const std::string& own_roots, const std::string& folder, bool has_passthrough = true);
 
   Pairs files;  // path and contents
   Pairs variables;

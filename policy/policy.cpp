@@ -49,6 +49,13 @@ void Policy::add_constraints_of(const Rule& rule) {
   constraining_.add(wide);
 }
 
+bool Policy::has_passthrough() const {
+  const auto passes = [](const Rule& rule) {
+    return rule.raw_tcp || rule.settings.inspect == false;
+  };
+  return settings().inspect == false || std::ranges::any_of(rules(), passes);
+}
+
 bool Policy::answers_dns_type(const Host& host, std::string_view type) const {
   const auto names_it = [&](const Rule* rule) {
     return rule->host.matches(host) && std::ranges::count(rule->dns_types, type) > 0;

@@ -71,6 +71,23 @@ def test_an_unopened_host_shows_its_own_certificate(
     assert origin.targets == ["/"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "roots"),
+    [
+        ({}, "$NODE_EXTRA_CA_CERTS"),
+        ({"inspect": False}, "$SSL_CERT_FILE"),
+        ({"rule": {"inspect": False}}, "$SSL_CERT_FILE"),
+        ({"rule": {"protocol": "tcp"}}, "$SSL_CERT_FILE"),
+    ],
+    ids=str,
+)
+def test_npm_gets_the_public_roots_only_if_it_can_need_them(launcher, policy, settings, roots):
+    settings = dict(settings)
+    flags = policy({"host": "ok.test:8443", **settings.pop("rule", {})}, **settings)
+    given, wanted = launcher.sh(f"echo $npm_config_cafile {roots}", *flags).stdout.split()
+    assert given == wanted
+
+
 def test_a_captured_connection_must_name_the_host_it_dialled(
     launcher, engine, authority, policy, keep
 ):
