@@ -43,4 +43,8 @@ elseif(WEIR_PROFILE STREQUAL use)
   # Threads race on the counts, and what the traffic never ran must not be taken for rare.
   add_compile_options(-fprofile-use -fprofile-correction -fprofile-partial-training
                       -Wno-missing-profile)
+  # With a profile, g++ would put `rep movs` in the place of glibc's much faster memcpy.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_compile_options(-mstringop-strategy=libcall)
+  endif()
 endif()
