@@ -41,19 +41,30 @@ WEIR_VECTORISED size_t span_in_lanes(const ByteSet& set, std::string_view text, 
   return at;
 }
 
-// Keeps the bits that start `length` set bits. The word after the last is only read.
-[[gnu::always_inline]] inline void keep_starts(uint64_t* marks, size_t words, size_t length) {
+// Keeps the bits of `words` that start `length` set bits, which may run on into the word after.
+template <class Words>
+[[gnu::always_inline]] inline void keep_starts(Words& words, Words& after, size_t length) {
   for (size_t covered = 1; covered < length;) {
     const size_t shift = std::min(covered, length - covered);
-    for (size_t i = 0; i < words; ++i)
-      marks[i] &= (marks[i] >> shift) | (marks[i + 1] << (64 - shift));
+    words &= (words >> shift) | (after << (64 - shift));
+    after &= after >> shift;
     covered += shift;
   }
 }
 
-// The compiler vectorises this one by itself.
-WEIR_VECTORISED void keep_starts_in_lanes(uint64_t* marks, size_t words, size_t length) {
-  keep_starts(marks, words, length);
+// It reads one word more, and gives how many it has done.
+WEIR_VECTORISED size_t keep_starts_in_lanes(uint64_t* marks, size_t count, size_t length) {
+  using Words = uint64_t __attribute__((vector_size(kLanes)));
+  size_t at = 0;
+  for (; at + (kLanes / 8) <= count; at += kLanes / 8) {
+    Words words;
+    Words after;
+    std::memcpy(&words, marks + at, kLanes);
+    std::memcpy(&after, marks + at + 1, kLanes);
+    keep_starts(words, after, length);
+    std::memcpy(marks + at, &words, kLanes);
+  }
+  return at;
 }
 
 }  // namespace
@@ -85,10 +96,10 @@ void RunFinder::survey(size_t from) {
 
   begin_ = from;
   end_ = from + std::min(text.size(), kSurveyed);
-  if (uses_vectors) {
-    keep_starts_in_lanes(starts_.data(), whole + 1, length_);
-  } else {
-    keep_starts(starts_.data(), whole + 1, length_);
+  size_t word = uses_vectors ? keep_starts_in_lanes(starts_.data(), whole + 1, length_) : 0;
+  for (; word <= whole; ++word) {
+    uint64_t after = starts_[word + 1];
+    keep_starts(starts_[word], after, length_);
   }
 }
 

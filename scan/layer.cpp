@@ -51,12 +51,23 @@ Job Layer::feed_in_blocks(std::string_view bytes, bool last) {
   } while (!bytes.empty());
 }
 
+Buffer Layer::begin_text() const {
+  Buffer text;
+  text.append(recent_);
+  return text;
+}
+
 Job Layer::feed(std::string_view bytes, bool last) {
+  Buffer text = begin_text();
+  if (!text.empty()) text.append(bytes);
+  co_await read(text.empty() ? bytes : text.view(), last);
+}
+
+Job Layer::read(std::string_view text, bool last) {
   if (scan_.error == ScanError::too_large) co_return;
   co_await YieldPoint(scan_.allowance.cpu);
-  Window window{bytes, recent_.size(), size_ - recent_.size(), last};
-  if (!recent_.empty()) window.text = recent_.append(bytes);
-  size_ += bytes.size();
+  const Window window{text, recent_.size(), size_ - recent_.size(), last};
+  size_ = window.offset + text.size();
 
   const size_t kept = last ? 0 : std::min(window.text.size(), reach() + kMaxEscapeLength);
   const bool decodes = origin_.depth < kMaxNested;
@@ -66,10 +77,10 @@ Job Layer::feed(std::string_view bytes, bool last) {
   const Stretches words = has_text ? matcher_.words_in(window) : Stretches();
   if (has_text) matcher_.feed(window, words, origin_.encoding, scan_.fed, scan_.report);
   for (size_t i = 0; decodes && i < digits_.size(); ++i) {
-    std::string packed;
-    if (has_text && !digits_[i].decoder.feed(window, words, packed)) packed.clear();
+    Buffer packed;
+    if (has_text) digits_[i].decoder.feed(window, words, packed);
     if (!packed.empty() || (last && !digits_[i].alignments.empty()))
-      co_await follow_digits(kRadixes[i], digits_[i], packed, last);
+      co_await follow_digits(kRadixes[i], digits_[i], packed.view(), last);
   }
   if (is_noise)
     files_from_ = std::max(files_from_, size_ - std::min<uint64_t>(kept, kMaxMagicLength - 1));
@@ -84,8 +95,7 @@ Job Layer::feed(std::string_view bytes, bool last) {
     if (!state.inner) state.at = std::max(state.at, size_ - kept);
   }
 
-  // A new string, so that a layer that waits holds no more than this.
-  recent_ = std::string(window.text.substr(window.text.size() - kept));
+  recent_ = text.substr(text.size() - kept);
 }
 
 // Moves on to the next certain escape, and starts a layer some way before it.
@@ -116,15 +126,15 @@ bool Layer::goes_on_unescaping(const EscapeScheme& scheme, Unescaping& state, co
 
 Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window,
                           bool is_noise) {
-  Buffer room;
   do {
+    Buffer decoded = state.inner->begin_text();
     size_t until = state.until - window.offset;
     size_t at = state.at - window.offset;
-    const std::string_view decoded = unescape(scheme, window, at, until, reach(), room);
+    unescape(scheme, window, at, until, reach(), decoded);
     state.at = window.offset + at;
     state.until = window.offset + until;
     const bool at_end = at == window.text.size();
-    co_await state.inner->feed(decoded, window.last && at_end);
+    co_await state.inner->read(decoded.view(), window.last && at_end);
     if (at_end || at < until) co_return;
     if (state.inner->reads_a_file()) {
       state.until = state.at + reach();
@@ -136,15 +146,21 @@ Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const W
 
 // `packed` is empty where the stream only ends.
 Job Layer::follow_digits(const Radix& radix, Digits& state, std::string_view packed, bool last) {
-  std::string aligned;
+  state.alignments.resize(radix.alignments());
   for (unsigned i = 0; i < radix.alignments(); ++i) {
-    if (i == state.alignments.size()) {
+    std::unique_ptr<Layer>& layer = state.alignments[i];
+    Buffer aligned = layer ? layer->begin_text() : Buffer();
+    if (!packed.empty()) state.decoder.align(packed, i, aligned);
+    // For a short text, to make a layer costs more than to find that it would have nothing to do.
+    if (!layer && last && !scan_.detectors.may_be_in(aligned.view()) &&
+        !may_hold_a_file(aligned.view(), kMaxNested - origin_.depth - 1))
+      continue;
+    if (!layer) {
       Origin origin = below(radix.name);
       origin.manner = {.junk_at_edges = true};
-      state.alignments.push_back(std::make_unique<Layer>(scan_, std::move(origin)));
+      layer = std::make_unique<Layer>(scan_, std::move(origin));
     }
-    if (!packed.empty()) state.decoder.align(packed, i, aligned);
-    co_await state.alignments[i]->feed(aligned, last);
+    co_await layer->read(aligned.view(), last);
   }
 }
 

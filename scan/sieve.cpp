@@ -9,22 +9,32 @@ namespace {
 
 using SieveTables = std::array<NibbleTable, Sieve::kWidth>;
 
-// Stops at the first place that fits, at `until` or past it, or where too little text is left.
+// A bit for each of the lanes' places that fits.
+template <size_t Width>
+WEIR_VECTORISED uint64_t fits_at(const SieveTables& by_low, const SieveTables& by_high,
+                                 const char* text) {
+  Lanes groups = ~Lanes{};
+  for (size_t i = 0; i < Width; ++i)
+    groups &= look_up_halves(lanes_of(by_low[i]), lanes_of(by_high[i]), lanes_at(text + i));
+  return zeros_in(groups) ^ ((uint64_t{1} << kLanes) - 1);
+}
+
+// Stops at the first place that fits, at `until` or past it, or where fewer than `Width` bytes are
+// left.
 template <size_t Width>
 WEIR_VECTORISED size_t sift_in_lanes(const SieveTables& by_low, const SieveTables& by_high,
                                      std::string_view text, size_t at, size_t until) {
-  constexpr uint64_t kAll = (uint64_t{1} << kLanes) - 1;
-  const size_t end = std::min(until, text.size() - std::min(text.size(), kLanes + Sieve::kWidth));
-  for (; at < end; at += kLanes) {
-    Lanes groups = ~Lanes{};
-    for (size_t i = 0; i < Width; ++i) {
-      groups &=
-          look_up_halves(lanes_of(by_low[i]), lanes_of(by_high[i]), lanes_at(text.data() + at + i));
-    }
-    if (const uint64_t misfits = zeros_in(groups); misfits != kAll)
-      return at + static_cast<size_t>(std::countr_one(misfits));
+  const size_t end = std::min(until, text.size() - std::min(text.size(), Width - 1));
+  for (const size_t last = std::min(end, text.size() - std::min(text.size(), kLanes + Width));
+       at < last; at += kLanes) {
+    if (const uint64_t fits = fits_at<Width>(by_low, by_high, text.data() + at); fits != 0)
+      return at + static_cast<size_t>(std::countr_zero(fits));
   }
-  return at;
+  if (at >= end) return at;
+  std::array<char, 2 * kLanes> padded{};
+  text.copy(padded.data(), padded.size(), at);
+  const uint64_t fits = fits_at<Width>(by_low, by_high, padded.data()) | (uint64_t{1} << kLanes);
+  return std::min(at + static_cast<size_t>(std::countr_zero(fits)), end);
 }
 
 }  // namespace

@@ -78,12 +78,12 @@ bool starts_wide_text(const EscapeScheme& scheme, std::string_view text, size_t 
 
 }  // namespace
 
-std::string_view unescape(const EscapeScheme& scheme, const Window& window, size_t& place,
-                          size_t& limit, size_t reach, Buffer& room) {
+void unescape(const EscapeScheme& scheme, const Window& window, size_t& place, size_t& limit,
+              size_t reach, Buffer& out) {
   size_t at = place;
   size_t until = limit;
   const std::string_view text = window.text;
-  char* const start = room.prepare(text.size() - at).data();
+  char* const start = out.prepare(text.size() - at).data();
   char* to = start;
   while (at < std::min(until, text.size())) {
     if (uses_vectors) unescape_short_forms(scheme, text, at, until, reach, to);
@@ -107,7 +107,7 @@ std::string_view unescape(const EscapeScheme& scheme, const Window& window, size
   }
   place = at;
   limit = until;
-  return {start, to};
+  out.commit(static_cast<size_t>(to - start));
 }
 
 bool may_hold_a_file(std::string_view text, unsigned decodings_left) {
@@ -116,16 +116,16 @@ bool may_hold_a_file(std::string_view text, unsigned decodings_left) {
   // With more signs than chance gives, a closer look would cost more than it saves.
   size_t looks_left = 4 + (text.size() / 2048);
   for (size_t at = 0; (at = signs_of_files().next(text, at, text.size())) < text.size(); ++at) {
-    if (find_archive(text.substr(at, kMaxMagicLength), 0).format != nullptr) return true;
+    if (archive_at(text.substr(at)) != nullptr) return true;
     const auto* scheme = std::ranges::find(kEscapeSchemes, text[at], &EscapeScheme::lead);
     if (scheme == kEscapeSchemes.end() || decodings_left == 0) continue;
     if (looks_left-- == 0 || (text[at] == '\0' && starts_wide_text(*scheme, text, at))) return true;
     size_t from = at - std::min(at, kAround);
     size_t until = std::min(at + kAround, text.size());
-    Buffer room;
+    Buffer decoded;
     const Window around{.text = text.substr(0, until), .last = true};
-    if (may_hold_a_file(unescape(*scheme, around, from, until, 0, room), decodings_left - 1))
-      return true;
+    unescape(*scheme, around, from, until, 0, decoded);
+    if (may_hold_a_file(decoded.view(), decodings_left - 1)) return true;
   }
   return false;
 }

@@ -163,12 +163,17 @@ Job Unpacker::decompress(Decompressor& stream, std::string_view& input, const Un
 
 std::span<const ArchiveFormat> archive_formats() { return kFormats; }
 
+const ArchiveFormat* archive_at(std::string_view text) {
+  const auto* format = std::ranges::find_if(kFormats, [&](const ArchiveFormat& each) {
+    return text.starts_with(each.magic[0]) && text.starts_with(each.magic);
+  });
+  return format == kFormats.end() ? nullptr : format;
+}
+
 ArchiveStart find_archive(std::string_view text, size_t from) {
   const Sieve& sieve = magic_numbers();
   for (size_t at = from; (at = sieve.next(text, at, text.size())) < text.size(); ++at) {
-    for (const ArchiveFormat& format : kFormats) {
-      if (text.substr(at).starts_with(format.magic)) return {at, &format};
-    }
+    if (const ArchiveFormat* format = archive_at(text.substr(at))) return {at, format};
   }
   return {};
 }

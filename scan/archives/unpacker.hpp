@@ -67,6 +67,8 @@ struct ArchiveStart {
 };
 // The first magic number from there on. The format is null if there is none.
 ArchiveStart find_archive(std::string_view text, size_t from);
+// The format whose magic number the text starts with, or null.
+const ArchiveFormat* archive_at(std::string_view text);
 
 // Moves input to `header` until that has `size` bytes. False if it has not yet.
 inline bool fill(std::string& header, size_t size, std::string_view& input) {
