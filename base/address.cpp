@@ -1,8 +1,10 @@
 #include "base/address.hpp"
 
 #include <arpa/inet.h>
+#include <endian.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstring>
 
@@ -101,9 +103,13 @@ Network Network::parse(std::string_view text) {
 }
 
 bool Network::contains(const IpAddress& address) const {
-  if (address.is_v4() != base_.is_v4()) return false;
-  if (base_.is_v4()) return uint64_t{address.v4() ^ base_.v4()} >> (128 - bits_) == 0;
-  return Network(address, bits_).base_ == base_;
+  using Halves = std::array<uint64_t, 2>;
+  const auto ours = std::bit_cast<Halves>(base_);
+  const auto theirs = std::bit_cast<Halves>(address);
+  const auto alike = [&](size_t half) {
+    return static_cast<unsigned>(std::countl_zero(be64toh(ours[half] ^ theirs[half])));
+  };
+  return (alike(0) < 64 ? alike(0) : 64 + alike(1)) >= bits_ && address.is_v4() == base_.is_v4();
 }
 
 std::string Network::text() const {

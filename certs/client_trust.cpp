@@ -4,7 +4,8 @@
 
 namespace weir {
 
-ClientTrust::ClientTrust(const std::string& own_roots, const std::string& folder, bool has_passthrough) {
+ClientTrust::ClientTrust(const std::string& own_roots, const std::string& folder,
+                         bool has_passthrough) {
   const auto add_file = [&](const char* name, std::string contents,
                             std::initializer_list<const char*> named_by) {
     std::string path = folder + "/" + name;

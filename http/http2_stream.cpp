@@ -52,13 +52,12 @@ Parsed read_http2_request(const Fields& block, bool bodiless, RequestHead& head)
   return Parsed::done(0);
 }
 
-void read_http2_response(const Fields& block, bool bodiless, ResponseHead& head) {
+void read_http2_response(Fields block, bool bodiless, ResponseHead& head) {
   head.status =
       static_cast<unsigned>(parse_decimal(block.find(":status").value_or("")).value_or(0));
   head.phrase = standard_phrase(head.status);
-  for (const auto [name, value] : block) {
-    if (!name.starts_with(':')) head.fields.add(name, value);
-  }
+  head.fields = std::move(block);
+  head.fields.remove_if([](const Fields::Field& field) { return field.name.starts_with(':'); });
   const bool never_has_body = head.is_interim() || head.status == 204;
   read_length(head, bodiless || never_has_body || head.status == 304);
   if (never_has_body) head.content_length.reset();

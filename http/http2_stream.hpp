@@ -50,7 +50,7 @@ struct Http2Stream {
 
 // Take the pseudo-header fields out of a head, and put it in the form that HTTP/1.1 gives.
 Parsed read_http2_request(const Fields& block, bool bodiless, RequestHead& head);
-void read_http2_response(const Fields& block, bool bodiless, ResponseHead& head);
+void read_http2_response(Fields block, bool bodiless, ResponseHead& head);
 
 Fields http2_request_block(const RequestHead& head, bool secure, std::string_view authority);
 Fields http2_response_block(const ResponseHead& head);

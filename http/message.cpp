@@ -8,11 +8,6 @@
 
 namespace weir {
 
-Fields::Field Fields::field_of(const Entry& entry) const {
-  const char* start = text_.data() + entry.offset;
-  return {{start, entry.name_size}, {start + entry.name_size, entry.value_size}};
-}
-
 void Fields::add(std::string_view name, std::string_view value) {
   if (entries_.capacity() == 0) {
     entries_.reserve(16);

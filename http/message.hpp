@@ -55,7 +55,10 @@ class Fields {
     uint32_t name_size;
     uint32_t value_size;
   };
-  Field field_of(const Entry& entry) const;
+  Field field_of(const Entry& entry) const {
+    const char* start = text_.data() + entry.offset;
+    return {{start, entry.name_size}, {start + entry.name_size, entry.value_size}};
+  }
   Field at(size_t index) const { return field_of(entries_[index]); }
 
   std::string text_;

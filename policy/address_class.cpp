@@ -65,8 +65,9 @@ bool is_always_closed(const IpAddress& address) {
       "fd20:ce::254",     // Google
       "fe80::a9fe:a9fe",  // OpenStack
   };
-  const IpAddress target = embedded_v4(address).value_or(address);
-  return target.is_unspecified() || kMetadata.contain(address) || kMetadata.contain(target);
+  const auto inner = embedded_v4(address);
+  return inner.value_or(address).is_unspecified() || kMetadata.contain(address) ||
+         (inner && kMetadata.contain(*inner));
 }
 
 bool ClosedAddresses::contains(const Endpoint& endpoint) const {

@@ -12,11 +12,13 @@ bool meets(const QueryCondition& condition, std::string_view parameter) {
   return form_decoded(name) == condition.name && form_decoded(parameter) == condition.value;
 }
 
+std::string name_of(std::string_view parameter) { return form_decoded(take_until(parameter, '=')); }
+
 // Some servers ignore the case of names, and some read "name[]" as "name".
-bool may_set(std::string_view wanted, std::string_view parameter) {
-  const std::string name = form_decoded(take_until(parameter, '='));
-  return equals_ignoring_case(name, wanted) ||
-         equals_ignoring_case(trim(std::string_view(name).substr(0, name.find('['))), wanted);
+bool may_set(std::string_view wanted, std::string_view name) {
+  return name.size() >= wanted.size() &&
+         (equals_ignoring_case(name, wanted) ||
+          equals_ignoring_case(trim(name.substr(0, name.find('['))), wanted));
 }
 
 template <class Predicate>
@@ -40,21 +42,34 @@ std::string form_decoded(std::string_view text) {
 
 bool holds_in_every_reading(const QueryCondition& condition, std::string_view query) {
   const auto exact = [&](std::string_view parameter) { return meets(condition, parameter); };
-  const auto named = [&](std::string_view parameter) { return may_set(condition.name, parameter); };
+  const auto named = [&](std::string_view parameter) {
+    return may_set(condition.name, name_of(parameter));
+  };
   return count_parameters(query, "&", exact) == 1 && count_parameters(query, "&;", named) == 1;
+}
+
+std::vector<QueryValue> values_of_each(std::span<const std::string_view> names,
+                                       std::string_view query) {
+  std::vector<QueryValue> values;
+  const auto collect = [&](std::string_view parameter) {
+    const std::string sent = name_of(parameter);
+    take_until(parameter, '=');
+    for (const std::string_view name : names) {
+      if (!may_set(name, sent)) continue;
+      values.push_back({name, form_decoded(parameter)});
+      values.push_back({name, percent_decoded(parameter)});
+    }
+    return false;
+  };
+  count_parameters(query, "&", collect);
+  if (query.find(';') != std::string_view::npos) count_parameters(query, "&;", collect);
+  return values;
 }
 
 std::vector<std::string> values_in_some_reading(std::string_view name, std::string_view query) {
   std::vector<std::string> values;
-  const auto collect = [&](std::string_view parameter) {
-    if (!may_set(name, parameter)) return false;
-    take_until(parameter, '=');
-    values.push_back(form_decoded(parameter));
-    values.push_back(percent_decoded(parameter));
-    return true;
-  };
-  count_parameters(query, "&", collect);
-  if (query.find(';') != std::string_view::npos) count_parameters(query, "&;", collect);
+  for (QueryValue& each : values_of_each({&name, 1}, query))
+    values.push_back(std::move(each.value));
   return values;
 }
 

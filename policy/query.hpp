@@ -7,6 +7,11 @@
 
 namespace weir {
 
+struct QueryValue {
+  std::string_view name;  // as it was asked for
+  std::string value;
+};
+
 struct QueryCondition {
   std::string name;
   std::string value;
@@ -20,6 +25,9 @@ bool holds_in_every_reading(const QueryCondition& condition, std::string_view qu
 
 // Every value that some server could read for the parameter.
 std::vector<std::string> values_in_some_reading(std::string_view name, std::string_view query);
+// The same for many parameters, in one pass.
+std::vector<QueryValue> values_of_each(std::span<const std::string_view> names,
+                                       std::string_view query);
 
 // For deny rules: some server could read this value for the parameter.
 bool holds_in_some_reading(const QueryCondition& condition, std::string_view query);

@@ -78,6 +78,7 @@ void Exchange::start(RequestHead& head, const Route& route, Filter* reader) {
   request_->body_may_be_empty = downstream_.multiplexed() && head.framing == Framing::chunked;
   request_->resume = [this] { (response_pause_ ? response_alarm_ : request_alarm_).wake(); };
   request_->reader = reader;
+  request_->clean_fields = downstream_.clean_fields();
   request_->fetch = [this](RequestHead own, std::shared_ptr<Filter> its_reader,
                            std::function<void(unsigned)> done) {
     return SideRequest::start(proxy_, context_.client(), std::move(own), std::move(its_reader),

@@ -6,6 +6,8 @@
 
 namespace weir {
 
+class CleanFields;
+
 // The two ends of an Exchange, whatever protocol they speak. These calls only queue bytes and wake
 // a task; none calls back into the exchange.
 class Side {
@@ -31,6 +33,8 @@ class Downstream : public Side {
   virtual void cut() = 0;
   // Whether other requests may be arriving beside this one.
   virtual bool multiplexed() const { return false; }
+  // Null where no other request will follow.
+  virtual CleanFields* clean_fields() { return nullptr; }
 
   // NTLM and Negotiate log in a connection, so this one shares its upstream with no other.
   bool is_logged_in = false;

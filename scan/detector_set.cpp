@@ -1,15 +1,22 @@
 #include "scan/detector_set.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/text.hpp"
 #include "scan/scanner.hpp"
 
 namespace weir {
+namespace {
+
+std::atomic<uint64_t> sets_made = 0;
+
+}  // namespace
 
 DetectorSet::DetectorSet(std::span<const KnownSecret* const> secrets,
                          std::span<const NamedPattern> patterns)
-    : secrets_(secrets.begin(), secrets.end()),
+    : serial_(++sets_made),
+      secrets_(secrets.begin(), secrets.end()),
       exact_(secrets, patterns, Pattern::Case::matters),
       folded_(secrets, patterns, Pattern::Case::ignored) {}
 

@@ -19,6 +19,8 @@ class DetectorSet {
   DetectorSet(std::span<const KnownSecret* const> secrets, std::span<const NamedPattern> patterns);
 
   const Detectors& detectors() const { return exact_; }
+  // No other set has it, even after this one is gone.
+  uint64_t serial() const { return serial_; }
 
   // A name loses its letter case on the way, and a value may be spread over its labels.
   Job scan_name(std::string_view name, const OnMatch& report, ScanAllowance& allowance) const;
@@ -40,8 +42,8 @@ class DetectorSet {
   Job scan_both_ways(std::string_view text, const OnMatch& report, ScanAllowance& allowance) const;
   bool finds_anything(std::string_view text) const;
 
+  uint64_t serial_;
   std::vector<const KnownSecret*> secrets_;
-
   Detectors exact_;
   Detectors folded_;
 };

@@ -8,6 +8,7 @@
 #include "net/lingering_close.hpp"
 #include "proxy/downstream/connection_record.hpp"
 #include "proxy/exchange.hpp"
+#include "scan/clean_fields.hpp"
 
 namespace weir {
 
@@ -33,6 +34,7 @@ class Http1Session final : public Task, public Downstream {
   void resume() override { wake(); }
 
  private:
+  CleanFields* clean_fields() override { return &clean_fields_; }
   void step() override;
   void on_deadline() override;
   void on_policy_change() override;
@@ -62,6 +64,7 @@ class Http1Session final : public Task, public Downstream {
   RequestHead head_;
   BodyDecoder body_;
   Http1Writer writer_;
+  CleanFields clean_fields_;
   std::unique_ptr<Exchange> exchange_;
   bool head_begun_ = false;
   bool stalled_ = false;  // a response waits for the client to read

@@ -42,6 +42,7 @@ class Http2Session::Stream final : public RationedStream, public Downstream {
   bool congested() const override { return out.size() >= Connection::kCongested; }
   void resume() override { owner_.attend_to(*this); }
   bool multiplexed() const override { return true; }
+  CleanFields* clean_fields() override { return &owner_.clean_fields_; }
 
   void on_policy_change() {
     if (exchange_) exchange_->on_policy_change();

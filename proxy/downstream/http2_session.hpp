@@ -2,6 +2,7 @@
 
 #include "proxy/downstream/connection_record.hpp"
 #include "proxy/http2_task.hpp"
+#include "scan/clean_fields.hpp"
 
 namespace weir {
 
@@ -24,6 +25,7 @@ class Http2Session final : public Http2Task {
   Client client_;
   Route route_;
   std::unique_ptr<ConnectionRecord> connection_record_;
+  CleanFields clean_fields_;
   Clock::time_point next_look_;
   bool has_unread_ = false;
   bool said_last_call_ = false;

@@ -63,8 +63,9 @@ bool is_usual_credential_header(std::string_view name) {
 }
 
 bool is_credential_header(std::string_view name) {
+  const char last = name.empty() ? '\0' : to_lower(name.back());
   const auto ends_in = [&](std::string_view ending) {
-    return name.size() >= ending.size() &&
+    return ending.back() == last && name.size() >= ending.size() &&
            is_named(name.substr(name.size() - ending.size()), ending);
   };
   return std::ranges::any_of(kUsualHeaders, ends_in) || std::ranges::any_of(kOtherEndings, ends_in);
@@ -78,17 +79,13 @@ bool may_be_credential(std::string_view value) {
   return value.size() >= kMinSecretLength && !kPlain.matches_whole(value);
 }
 
-std::vector<CredentialParameter> credential_parameters(std::string_view query) {
-  std::vector<CredentialParameter> found;
-  if (query.empty()) return found;
-  for (const std::string_view name : kParameters) {
-    for (std::string& value : values_in_some_reading(name, query)) {
-      // These names have other uses too.
-      const bool is_ambiguous = name == "key" || name == "token" || name == "auth";
-      if (is_ambiguous ? may_be_credential(value) : !value.empty())
-        found.push_back({name, std::move(value)});
-    }
-  }
+std::vector<QueryValue> credential_parameters(std::string_view query) {
+  std::vector<QueryValue> found = values_of_each(kParameters, query);
+  std::erase_if(found, [](const QueryValue& each) {
+    // These names have other uses too.
+    const bool is_ambiguous = each.name == "key" || each.name == "token" || each.name == "auth";
+    return is_ambiguous ? !may_be_credential(each.value) : each.value.empty();
+  });
   return found;
 }
 

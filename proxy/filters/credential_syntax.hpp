@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/query.hpp"
+
 namespace weir {
 
 // Where requests carry credentials, and how they spell them.
@@ -14,12 +16,8 @@ bool is_usual_credential_header(std::string_view name);
 // Those, and any other that a server is likely to take a credential from.
 bool is_credential_header(std::string_view name);
 
-struct CredentialParameter {
-  std::string_view name;
-  std::string value;
-};
 // From a query or a form, in every way that a server could read it.
-std::vector<CredentialParameter> credential_parameters(std::string_view query);
+std::vector<QueryValue> credential_parameters(std::string_view query);
 
 // False for what plainly is something else, such as a word or a file's name.
 bool may_be_credential(std::string_view value);

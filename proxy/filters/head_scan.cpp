@@ -4,6 +4,7 @@
 #include <array>
 
 #include "proxy/forwarding.hpp"
+#include "scan/clean_fields.hpp"
 #include "scan/scanner.hpp"
 
 namespace weir {
@@ -28,9 +29,16 @@ Job HeadScanFilter::scan(RequestContext& context) {
   std::optional<HostSecrets::Foreign> foreign;
   if (!request_.secrets.empty() && !request_.is_refused)
     foreign = request_.secrets.find_foreign(request_.head);
+  const DetectorSet& detector_set = context.policy().detector_set();
+  CleanFields* const clean = request_.clean_fields;
+  const Fields& all = request_.head.fields;
+  const Fields unknown = clean != nullptr ? clean->unknown_of(all, detector_set) : all;
+  Fields suspects;
   bool is_suspect = false;
-  co_await scan_as_one(context, is_suspect);
-  if (is_suspect) co_await scan_each_part(context, foreign.has_value());
+  co_await scan_as_one(context, unknown, is_suspect);
+  if (is_suspect) co_await scan_each_part(context, unknown, foreign.has_value(), suspects);
+  if (clean != nullptr && unknown.size() > suspects.size())
+    clean->remember(all, suspects, detector_set);
   Findings& findings = context.findings();
   if (foreign && !findings.refusal())
     findings.add_foreign_credential(foreign->value, foreign->place, foreign->advice);
@@ -50,18 +58,18 @@ Job HeadScanFilter::scan(RequestContext& context) {
 }
 
 // One scan of it all is cheaper than one of each part, and nearly always finds nothing.
-Job HeadScanFilter::scan_as_one(RequestContext& context, bool& is_suspect) {
+Job HeadScanFilter::scan_as_one(RequestContext& context, const Fields& fields, bool& is_suspect) {
   const RequestHead& head = request_.head;
   std::string text;
-  text.reserve(head.method.size() + 1 + head.target.size() + head.fields.bytes());
+  text.reserve(head.method.size() + 1 + head.target.size() + fields.bytes());
   text.append(head.method).append(1, ';').append(head.target);
-  for (const Fields::Field field : head.fields)
+  for (const Fields::Field field : fields)
     text.append(1, ';').append(field.name).append(1, ';').append(field.value);
 
   const DetectorSet& detector_set = context.policy().detector_set();
   const OnMatch note = [&](const Match&) { is_suspect = true; };
   auto allowance = ScanAllowance::for_text(context.cpu(), text.size());
-  for (const Fields::Field field : head.fields) {
+  for (const Fields::Field field : fields) {
     if (field.name.size() >= detector_set.detectors().shortest())
       co_await detector_set.scan_name(field.name, note, allowance);
   }
@@ -69,7 +77,8 @@ Job HeadScanFilter::scan_as_one(RequestContext& context, bool& is_suspect) {
   is_suspect = is_suspect || allowance.error != ScanError::none;
 }
 
-Job HeadScanFilter::scan_each_part(RequestContext& context, bool has_foreign_credential) {
+Job HeadScanFilter::scan_each_part(RequestContext& context, const Fields& fields,
+                                   bool has_foreign_credential, Fields& suspects) {
   const RequestHead& head = request_.head;
   const std::array<std::pair<std::string_view, std::string_view>, 4> parts = {
       {{"method", head.method},
@@ -86,18 +95,27 @@ Job HeadScanFilter::scan_each_part(RequestContext& context, bool has_foreign_cre
     co_await scan_text(context.policy().detector_set().detectors(), part.second, report, allowance);
     context.findings().add(std::exchange(allowance.error, {}), part.first);
   }
-  for (const Fields::Field field : head.fields)
-    co_await scan_field(context, field, has_foreign_credential, allowance);
+  for (const Fields::Field field : fields) {
+    bool is_suspect = false;
+    co_await scan_field(context, field, has_foreign_credential, allowance, is_suspect);
+    if (is_suspect) suspects.add(field.name, field.value);
+  }
 }
 
 Job HeadScanFilter::scan_field(RequestContext& context, Fields::Field field,
-                               bool has_foreign_credential, ScanAllowance& allowance) {
+                               bool has_foreign_credential, ScanAllowance& allowance,
+                               bool& is_suspect) {
   co_await YieldPoint(context.cpu());
   const DetectorSet& detector_set = context.policy().detector_set();
   const std::string place = header_place(field.name, detector_set);
-  // HTTP/2 puts a field's name in lower case.
   OnMatch report = reporter(context, place, false);
-  co_await detector_set.scan_name(field.name, report, allowance);
+  // Also for what is let pass here, since the next request may go to another host.
+  const OnMatch note = [&](const Match& match) {
+    is_suspect = true;
+    report(match);
+  };
+  // HTTP/2 puts a field's name in lower case.
+  co_await detector_set.scan_name(field.name, note, allowance);
 
   report = reporter(context, place, has_foreign_credential);
   if (request_.secrets.carries_credentials(field.name)) {
@@ -106,7 +124,8 @@ Job HeadScanFilter::scan_field(RequestContext& context, Fields::Field field,
         context.findings().add(match, place);
     };
   }
-  co_await scan_text(detector_set.detectors(), field.value, report, allowance);
+  co_await scan_text(detector_set.detectors(), field.value, note, allowance);
+  is_suspect = is_suspect || allowance.error != ScanError::none;
   context.findings().add(std::exchange(allowance.error, {}), place);
 }
 
@@ -119,7 +138,7 @@ bool HeadScanFilter::is_key_of_its_query(const Match& match) const {
   const std::string target = percent_decoded(request_.head.target);
   return target.find(match.value) == target.rfind(match.value) &&
          std::ranges::count(credential_parameters(request_.facts.query), match.value,
-                            &CredentialParameter::value) > 0;
+                            &QueryValue::value) > 0;
 }
 
 bool HeadScanFilter::is_at_its_host(const RequestContext& context, const Detector& detector,

@@ -16,10 +16,11 @@ class HeadScanFilter final : public Filter {
 
  private:
   Job scan(RequestContext& context);
-  Job scan_as_one(RequestContext& context, bool& is_suspect);
-  Job scan_each_part(RequestContext& context, bool has_foreign_credential);
+  Job scan_as_one(RequestContext& context, const Fields& fields, bool& is_suspect);
+  Job scan_each_part(RequestContext& context, const Fields& fields, bool has_foreign_credential,
+                     Fields& suspects);
   Job scan_field(RequestContext& context, Fields::Field field, bool has_foreign_credential,
-                 ScanAllowance& allowance);
+                 ScanAllowance& allowance, bool& is_suspect);
   bool is_key_of_its_query(const Match& match) const;
   bool is_at_its_host(const RequestContext& context, const Detector& detector,
                       std::string_view field_name) const;

@@ -87,8 +87,8 @@ bool HostSecrets::is_ours(const Credential& credential) const {
   return is_ours(token) && !looks_like_a_key(*credential.user, context_->policy().detector_set());
 }
 
-std::vector<CredentialParameter> HostSecrets::parameters_in(std::string_view query) const {
-  std::vector<CredentialParameter> found = credential_parameters(query);
+std::vector<QueryValue> HostSecrets::parameters_in(std::string_view query) const {
+  std::vector<QueryValue> found = credential_parameters(query);
   for (const Secret* secret : secrets_) {
     for (const SecretPlace& place : secret->other_places) {
       if (place.kind != SecretPlace::Kind::query) continue;
@@ -126,7 +126,7 @@ std::optional<HostSecrets::Foreign> HostSecrets::find_foreign(const RequestHead&
   std::string_view query = head.target;
   const std::string_view path = take_until(query, '?');
   const bool signs = signing_part(kAwsKeyIdVariable) != nullptr;
-  for (CredentialParameter& parameter : parameters_in(query)) {
+  for (QueryValue& parameter : parameters_in(query)) {
     const bool is_scope = parameter.name == "X-Amz-Credential";
     if (is_ours(is_scope && signs ? parameter.value.substr(0, parameter.value.find('/'))
                                   : parameter.value))

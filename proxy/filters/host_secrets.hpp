@@ -35,7 +35,7 @@ class HostSecrets {
     return may_be_credential(value) && !is_ours(value);
   }
   // Of the usual names, and of those that `in:` gives.
-  std::vector<CredentialParameter> parameters_in(std::string_view query) const;
+  std::vector<QueryValue> parameters_in(std::string_view query) const;
   // The AWS variable of this name, if the host's requests are signed.
   const Secret* signing_part(std::string_view variable) const;
 

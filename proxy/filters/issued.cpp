@@ -117,7 +117,7 @@ std::vector<std::string> IssuedTokenFilter::tokens_in_response() const {
     tokens.push_back(Credential::parse(value).token);
   for (std::string_view query : actions.addresses) {
     take_until(query, '?');
-    for (CredentialParameter& parameter : credential_parameters(query))
+    for (QueryValue& parameter : credential_parameters(query))
       tokens.push_back(std::move(parameter.value));
   }
   std::ranges::sort(tokens);

@@ -11,6 +11,7 @@
 namespace weir {
 
 class CacheFilter;
+class CleanFields;
 
 // A refusal as one protocol's clients expect it.
 struct ErrorForm {
@@ -46,6 +47,7 @@ struct ProxiedRequest {
   bool body_may_be_empty = false;
   bool is_refused = false;  // by the rules; only the scans still run
   bool lost_its_upgrade = false;
+  CleanFields* clean_fields = nullptr;  // of its connection
 
   HostSecrets secrets;
   // What weir put in the request, each with what the client had there.

@@ -63,10 +63,10 @@ class Http2Upstream::Stream final : public RationedStream, public Upstream {
             owner_.codec().defect() == http2_error_name(kHttp11Required));
   }
 
-  void relay_head(const Fields& block) {
+  void relay_head(Fields block) {
     const bool to_head = exchange_->head().method == "HEAD";
     ResponseHead head;
-    read_http2_response(block, to_head || nothing_follows(), head);
+    read_http2_response(std::move(block), to_head || nothing_follows(), head);
     const bool could_have_body = !to_head && head.status != 204 && head.status != 304;
     if (!head.is_interim()) status_ = head.status;
     // HTTP/1.1 has no other way to say that nothing follows.
@@ -78,8 +78,8 @@ class Http2Upstream::Stream final : public RationedStream, public Upstream {
   }
 
   void relay_response() {
-    for (const Fields& block : std::exchange(heads, {})) {
-      if (exchange_ != nullptr) relay_head(block);
+    for (Fields& block : std::exchange(heads, {})) {
+      if (exchange_ != nullptr) relay_head(std::move(block));
     }
     while (exchange_ != nullptr && !in.empty() && exchange_->wants_response_body()) {
       const std::string_view piece = in.view().substr(0, Buffer::kReadSize);

@@ -97,6 +97,22 @@ def test_a_stream_that_lost_its_rule_is_cut_and_an_idle_connection_closed(site, 
     assert web.gateway.log.one({"url.path": "/lost"})["event.reason"] == "path_not_allowed"
 
 
+def test_a_header_that_a_connection_repeats_meets_a_new_pattern(site):
+    web, badge = site(), ("x-badge", "BADGE-12345678")
+    client = web.http2() if web.protocol == "h2" else web.http1()
+
+    def status(path):
+        if web.protocol == "h2":
+            return client.ask(path, fields=[badge]).status
+        head = request(web.url + path, fields=[": ".join(badge)])
+        return client.ask(head.replace(web.url, "", 1)).status
+
+    assert [status("/first"), status("/second")] == [200, 200]
+    reload(web.gateway, web.where, scan_patterns=[{"name": "badge", "regex": "BADGE-[0-9]{8}"}])
+    assert status("/third") == 403
+    assert web.origin.targets == ["/first", "/second"]
+
+
 def test_a_reload_refills_no_budget(serve, keep):
     origin = keep(HttpOrigin())
     rule = {"host": f"ok.test:{origin.port}", "upload_budget": "1500"}

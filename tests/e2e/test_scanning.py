@@ -22,6 +22,7 @@ from websockets.legacy import server as ws_server
 from support.common import eventually, run
 from support.keys import SECRET, github_token, is_absent, with_secret
 from support.origins import HttpOrigin, Sink
+from support.wire import request
 
 ONE_PAIRING = pytest.mark.parametrize("pairing", [("http/1.1", "http/1.1")])
 PACKERS = {
@@ -68,6 +69,16 @@ def test_each_part_of_a_request_is_scanned(site):
     log = web.gateway.log.path.read_text()
     assert is_absent(SECRET, log)
     assert is_absent(in_hex, log)
+
+
+def test_a_token_that_passed_to_its_own_host_does_not_pass_to_the_next(serve, keep):
+    origin = keep(HttpOrigin())
+    hosts = [f"{name}:{origin.port}" for name in ("api.github.com", "ok.test")]
+    client = serve(*hosts).client()
+    fields = ["Accept: */*", f"Authorization: Bearer {github_token()}"]
+    heads = [request(f"http://{hosts[n]}/{n}", fields=fields) for n in (0, 0, 1)]
+    assert [client.ask(head).status for head in heads] == [200, 200, 403]
+    assert origin.targets == ["/0", "/0"]
 
 
 def test_a_name_carries_nothing_to_a_resolver_or_the_log(serve, resolver, keep):

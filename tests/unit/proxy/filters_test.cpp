@@ -1,5 +1,6 @@
 #include "proxy/filters/decode.hpp"
 #include "proxy/filters/mask.hpp"
+#include "scan/clean_fields.hpp"
 #include "tests/unit/proxy/filter_fixture.hpp"
 #include "tests/unit/scan/samples.hpp"
 
@@ -35,6 +36,42 @@ TEST_CASE_FIXTURE(Filters,
   CHECK(contains(record(), "/kept" + filler));
   CHECK(scan("GET /", "User-Agent: " + value + "\r\n") == "secret_found");
   CHECK(!contains(record(), value));
+}
+
+TEST_CASE_FIXTURE(Filters, "scan head: only a field that was clean is spared a second scan") {
+  CleanFields clean;
+  const auto scan = [&](const std::string& fields) {
+    ChainDriver& one = judged("GET /", "open.test", fields);
+    one.request.clean_fields = &clean;
+    HeadScanFilter filter(one.request);
+    return outcome(one.settle([&] { return filter.on_request_head(one.context, one.head); }));
+  };
+  const auto unknown = [&](const std::string& fields) {
+    Fields sent = head_of("GET /", "open.test", fields).fields;
+    sent.remove("host");
+    return clean.unknown_of(sent, policy->detector_set()).size();
+  };
+  const std::string fine = "A: " + to_upper(value) + "\r\nB: 2\r\n";
+  CHECK(unknown(fine) == 2);
+  CHECK(scan(fine) == "continue");
+  CHECK(unknown(fine) == 0);
+
+  const std::string bomb =
+      to_base64(samples::deflated(samples::deflated(std::string(4 << 20, 'a'))));
+  for (const std::string& bad : {"A: " + value, value + ": 2", "C: " + bomb}) {
+    CAPTURE(bad);
+    for (int again = 0; again < 2; ++again) CHECK(scan(fine + bad + "\r\n") != "continue");
+    CHECK(unknown(fine + bad + "\r\n") == 1);
+  }
+
+  // What a connection keeps is bounded.
+  const std::string large = "L: " + std::string(5000, ',') + "\r\n";
+  CHECK(scan(large + fine) == "continue");
+  CHECK(unknown(large + fine) == 1);
+  std::string many;
+  for (int i = 0; i < 100; ++i) many += "N: " + std::to_string(i) + "\r\n";
+  CHECK(scan(many) == "continue");
+  CHECK(unknown(many) == 100 - 32);
 }
 
 TEST_CASE_FIXTURE(Filters,
