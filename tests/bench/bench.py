@@ -37,6 +37,7 @@ WORK = {
         "weir squid haproxy_for_bulk",
     ),
     "inspected HTTP/1.1, 1 KiB": (workloads.inspected, 1, f"weir squid {HAPROXIES}"),
+    "an agent's headers and key": (workloads.as_an_agent, 1, f"weir_with_a_secret {HAPROXIES}"),
     "inspected HTTP/2, 1 KiB": (workloads.inspected_http2, 1, f"weir {HAPROXIES}"),
     "new inspected connections": (workloads.inspected_set_up, 1, f"weir squid {HAPROXIES}"),
     "inspected bulk, per GiB": (

@@ -2,11 +2,13 @@
 
 import contextlib
 import re
+import secrets
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent_head import PLACEHOLDER
 from stage import (
     DOMAINS,
     LOAD_CORE,
@@ -191,6 +193,12 @@ def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=(), fl
 
 def other_weir(stage):
     return weir(stage, binary=stage.other_weir)
+
+
+def weir_with_a_secret(stage):
+    (file := stage.folder / "key").write_text(secrets.token_urlsafe(80))
+    key = {"name": "KEY", "from": f"file:{file}", "hosts": [SECURE], "placeholder": PLACEHOLDER}
+    return weir(stage, secrets=[key])
 
 
 def weir_with_a_budget(stage):

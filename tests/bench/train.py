@@ -10,6 +10,7 @@ from pathlib import Path
 
 import dnslib
 
+from agent_head import AGENT_FIELDS, PLACEHOLDER
 from support.common import ROOT
 from support.http2 import Http2Client, Http2Origin
 from support.origins import Authority, HttpOrigin, Streamed, TcpOrigin, echo, reply
@@ -60,6 +61,13 @@ def over_http2(client):
         assert client.ask("/messages", "POST", ASKED.items(), body).status == 200
 
 
+def as_an_agent(client, host):
+    fields = [f"Host: {host}", *map(": ".join, AGENT_FIELDS.items())]
+    head = "".join(line + "\r\n" for line in ["GET /small?beta=true HTTP/1.1", *fields, ""])
+    for _ in range(REQUESTS):
+        assert client.ask(head).status == 200
+
+
 def connect(gateway, inspected, unopened):
     hello = client_hello("unopened.test")
     for _ in range(CONNECTIONS):
@@ -91,7 +99,7 @@ def main():
 
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         authority = Authority(folder)
-        certificate = authority.certify("ok.test")
+        certificate = authority.certify("ok.test", "model.test")
         origins = [
             HttpOrigin(respond),
             HttpOrigin(respond, tls=certificate.server(["http/1.1"])),
@@ -100,17 +108,20 @@ def main():
         plain, http1, http2 = (f"ok.test:{keep(origin).port}" for origin in origins)
         unopened = f"unopened.test:{keep(TcpOrigin(echo)).port}"
         (folder / "key").write_text(random.Random(2).randbytes(32).hex())
+        model = f"model.test:{keep(HttpOrigin(respond, tls=certificate.server())).port}"
+        key = {"from": f"file:{folder / 'key'}", "hosts": [model], "placeholder": PLACEHOLDER}
         policy = write_policy(
             folder / "policy",
-            [plain, http1, http2, {"host": unopened, "inspect": False}],
+            [plain, http1, http2, model, {"host": unopened, "inspect": False}],
             private_networks=LOOPBACK,
-            secrets=[{"name": "KEY", "from": f"file:{folder / 'key'}"}],
+            secrets=[{"name": "KEY", **key}],
         )
         flags = ["--upstream-ca", authority.path, "--dns-rate", "1000000"]
         gateway = keep(Serve(folder, keep(Resolver()).endpoint, policy, flags))
         over_http1(gateway.client(), f"http://{plain}", is_inspected=False)
         over_http1(gateway.open_tls(http1), f"https://{http1}", is_inspected=True)
         over_http2(Http2Client(gateway.open_tls(http2, "h2").socket, http2))
+        as_an_agent(gateway.open_tls(model), model)
         connect(gateway, http1, unopened)
         look_up(gateway)
 

@@ -1,6 +1,7 @@
 """What scanning adds to the CPU of an upload."""
 
 import base64
+import contextlib
 import json
 import random
 import statistics
@@ -11,6 +12,7 @@ import workloads
 from rounds import measure, with_spread
 from support import hostile
 from support.common import ROOT, run
+from support.wire import Client
 
 SIZE = 2 << 20
 DICE = random.Random(1)
@@ -53,8 +55,16 @@ def compare_uploads(stage, options):
         named = [{"name": f"own-{n}", "regex": each} for n, each in enumerate(patterns)]
         return partial(peers.weir, stage, scan=scan, secrets=secrets, scan_patterns=named)
 
+    @contextlib.contextmanager
+    def shared(start):
+        """With a second client, a worker takes short steps."""
+        with start() as proxy, Client(proxy.raw_port, source="127.0.0.2").socket:
+            yield proxy
+
     bodies, unscanned = inputs(), gateway("off")
     rows = [(name, body, gateway(), unscanned) for name, body in bodies.items()]
+    beside = [partial(shared, each) for each in (gateway(), unscanned)]
+    rows.append(("JSON prompts, beside another client", bodies["JSON prompts"], *beside))
     for title, patterns in (
         ("prompts under 100 patterns, over none", WITH_A_LITERAL),
         ("the same, ten of them with no literal", WITH_A_LITERAL[10:] + WITH_NONE),

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 from dataclasses import dataclass
 
+from agent_head import AGENT_FIELDS
 from peers import DNS_PORT
 from stage import BODY, BULK_BYTES, PLAIN, RAW, SECURE, SECURE_HTTP2, UNOPENED
 from support.common import ROOT, run
@@ -36,8 +37,9 @@ def load(proxy, seconds, port, request, connect="", **settings):
     return Done(int(count), float(p50), float(p99))
 
 
-def get(target, host):
-    return f"GET {target} HTTP/1.1\r\nHost: {host}\r\n\r\n".encode()
+def get(target, host, fields=()):
+    lines = [f"GET {target} HTTP/1.1", f"Host: {host}", *map(": ".join, fields)]
+    return "".join(line + "\r\n" for line in [*lines, ""]).encode()
 
 
 def plain_http(proxy, seconds):
@@ -55,9 +57,13 @@ def tunnel_bulk(proxy, seconds):
     return load(proxy, seconds, proxy.raw_port, request, RAW, body=BULK_BYTES, reconnects=True)
 
 
-def inspected(proxy, seconds, path="/", **settings):
+def inspected(proxy, seconds, path="/", fields=(), **settings):
     settings = {"roots": proxy.roots, "body": len(BODY), "clients": 64} | settings
-    return load(proxy, seconds, proxy.inspected_port, get(path, SECURE), SECURE, **settings)
+    return load(proxy, seconds, proxy.inspected_port, get(path, SECURE, fields), SECURE, **settings)
+
+
+def as_an_agent(proxy, seconds):
+    return inspected(proxy, seconds, "/?beta=true", AGENT_FIELDS.items())
 
 
 def inspected_http2(proxy, seconds):
