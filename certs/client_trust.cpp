@@ -5,7 +5,7 @@
 namespace weir {
 
 ClientTrust::ClientTrust(const std::string& own_roots, const std::string& folder,
-                         bool has_passthrough) {
+                         bool inspects_all_tls) {
   const auto add_file = [&](const char* name, std::string contents,
                             std::initializer_list<const char*> named_by) {
     std::string path = folder + "/" + name;
@@ -21,8 +21,9 @@ ClientTrust::ClientTrust(const std::string& own_roots, const std::string& folder
                 "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
                 "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY", "AWS_CA_BUNDLE"});
   const std::string own = add_file("ca.pem", own_roots, {"NODE_EXTRA_CA_CERTS", "DENO_CERT"});
-  // An npmrc's cafile would hide Node's roots. pnpm parses the file anew for every request.
-  variables.emplace_back("npm_config_cafile", has_passthrough ? bundle : own);
+  // An npmrc's cafile would hide that one, but an unopened registry may need it. To name the bundle
+  // in its place would be slow, since pnpm parses the file anew for every request.
+  if (inspects_all_tls) variables.emplace_back("npm_config_cafile", own);
   add_file("wgetrc", "ca_certificate = " + bundle + "\n", {"SYSTEM_WGETRC"});
   add_file("apt.conf", "Acquire::https::CaInfo \"" + bundle + "\";\n", {"APT_CONFIG"});
   std::string store = add_file("roots.jks", java_key_store(all_roots), {});

@@ -11,8 +11,9 @@ struct ClientTrust {
   using Pairs = std::vector<std::pair<std::string, std::string>>;
 
   // `own_roots` are trusted beside the system's. Clients will find the files in `folder`.
-  // Without `has_passthrough`, they will meet no certificate but weir's.
-  ClientTrust(const std::string& own_roots, const std::string& folder, bool has_passthrough = true);
+  // With `inspects_all_tls`, they are known to meet no certificate but weir's.
+  ClientTrust(const std::string& own_roots, const std::string& folder,
+              bool inspects_all_tls = false);
 
   Pairs files;  // path and contents
   Pairs variables;

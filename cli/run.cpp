@@ -197,7 +197,7 @@ int Run::carry_out() {
   agent_.volumes = with_read_only(std::move(agent_.volumes), std::move(read_only));
   launch_.on_notice = Notifier(policy_flags_.notify_command(), agent_.terminal);
   launch_.quarantines_on_alert = policy_->quarantines_on_alert();
-  launch_.has_passthrough = policy_->has_passthrough();
+  launch_.inspects_all_tls = policy_->inspects_all_tls();
   const LaunchResult result = launch(installation(), std::move(launch_));
   print_closing_summary(result.refusals);
   return result.status;

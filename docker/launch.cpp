@@ -82,7 +82,7 @@ LaunchResult launch(const Installation& installation, Launch wanted) {
   HolderContainer holder(installation, gateway);
   watchdog.watch(holder.id());
   config["HostConfig"]["NetworkMode"] = "container:" + holder.id();
-  const ClientTrust trust(gateway.own_roots, kTrustFolder, wanted.has_passthrough);
+  const ClientTrust trust(gateway.own_roots, kTrustFolder, wanted.inspects_all_tls);
   // The sandbox's own host name is the start of its holder's ID.
   point_at_gateway(config["Env"].get_to(options.variables), gateway.plan, trust,
                    holder.id().substr(0, 12), image.variables);

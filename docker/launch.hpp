@@ -22,7 +22,7 @@ struct Launch {
   // With the sandbox's name. It must not take long.
   std::function<void(const std::string& name, const Notice&)> on_notice{};
   bool quarantines_on_alert = false;  // by its own policy
-  bool has_passthrough = true;
+  bool inspects_all_tls = false;
 };
 
 struct LaunchResult {

@@ -49,11 +49,11 @@ void Policy::add_constraints_of(const Rule& rule) {
   constraining_.add(wide);
 }
 
-bool Policy::has_passthrough() const {
+bool Policy::inspects_all_tls() const {
   const auto passes = [](const Rule& rule) {
     return rule.raw_tcp || rule.settings.inspect == false;
   };
-  return settings().inspect == false || std::ranges::any_of(rules(), passes);
+  return settings().inspect.value_or(true) && std::ranges::none_of(rules(), passes);
 }
 
 bool Policy::answers_dns_type(const Host& host, std::string_view type) const {

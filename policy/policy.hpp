@@ -118,8 +118,8 @@ class Policy {
   bool only_reports() const { return draft_.report_only; }
   bool logs_query() const { return draft_.log_query.value_or(false); }
   bool allows_something() const { return allows_something_; }
-  // Whether a client can meet an origin's own certificate.
-  bool has_passthrough() const;
+  // False if a rule lets a client meet an origin's own certificate.
+  bool inspects_all_tls() const;
 
  private:
   static PolicyDraft with_patterns_of_ceiling(PolicyDraft draft);

@@ -14,15 +14,15 @@ bool has_field(const Fields& fields, Fields::Field wanted) {
   return false;
 }
 
+bool is_too_short(Fields::Field field, const DetectorSet& detector_set) {
+  return std::max(field.name.size(), field.value.size()) < detector_set.shortest();
+}
+
 }  // namespace
 
-Fields CleanFields::unknown_of(const Fields& fields, const DetectorSet& detector_set) const {
-  if (serial_ != detector_set.serial()) return fields;
-  Fields unknown;
-  for (const Fields::Field field : fields) {
-    if (!has_field(fields_, field)) unknown.add(field.name, field.value);
-  }
-  return unknown;
+bool CleanFields::includes(Fields::Field field, const DetectorSet& detector_set) const {
+  return is_too_short(field, detector_set) ||
+         (serial_ == detector_set.serial() && has_field(fields_, field));
 }
 
 void CleanFields::remember(const Fields& fields, const Fields& but,
@@ -33,7 +33,7 @@ void CleanFields::remember(const Fields& fields, const Fields& but,
   for (const Fields::Field field : fields) {
     if (fields_.size() == kMaxCleanFields) return;
     const size_t size = field.name.size() + field.value.size();
-    if (size > room || has_field(but, field)) continue;
+    if (size > room || is_too_short(field, detector_set) || has_field(but, field)) continue;
     fields_.add(field.name, field.value);
     room -= size;
   }

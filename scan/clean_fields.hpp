@@ -5,12 +5,12 @@
 
 namespace weir {
 
-// The header fields of a connection's last request in which nothing was found. A client repeats
-// nearly all of them, and to scan them again would take longer than all the rest of a request.
+// The header fields of a connection's last request in which nothing was found, each by itself. A
+// client repeats nearly all of them, and a scan would take longer than all the rest of a request.
 class CleanFields {
  public:
-  // Those of the fields that are not known to be clean under these detectors.
-  Fields unknown_of(const Fields& fields, const DetectorSet& detector_set) const;
+  // Whether a scan with these detectors is known to find nothing in it.
+  bool includes(Fields::Field field, const DetectorSet& detector_set) const;
   // Forgets the earlier ones. Past a limit, it leaves some out.
   void remember(const Fields& fields, const Fields& but, const DetectorSet& detector_set);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,8 @@ class DetectorSet {
   DetectorSet(std::span<const KnownSecret* const> secrets, std::span<const NamedPattern> patterns);
 
   const Detectors& detectors() const { return exact_; }
+  // In anything shorter than this, neither a scan of a text nor of a name finds anything.
+  size_t shortest() const { return std::min(exact_.shortest(), folded_.shortest()); }
   // No other set has it, even after this one is gone.
   uint64_t serial() const { return serial_; }
 

@@ -51,23 +51,12 @@ Job Layer::feed_in_blocks(std::string_view bytes, bool last) {
   } while (!bytes.empty());
 }
 
-Buffer Layer::begin_text() const {
-  Buffer text;
-  text.append(recent_);
-  return text;
-}
-
 Job Layer::feed(std::string_view bytes, bool last) {
-  Buffer text = begin_text();
-  if (!text.empty()) text.append(bytes);
-  co_await read(text.empty() ? bytes : text.view(), last);
-}
-
-Job Layer::read(std::string_view text, bool last) {
   if (scan_.error == ScanError::too_large) co_return;
   co_await YieldPoint(scan_.allowance.cpu);
-  const Window window{text, recent_.size(), size_ - recent_.size(), last};
-  size_ = window.offset + text.size();
+  Window window{bytes, recent_.size(), size_ - recent_.size(), last};
+  if (!recent_.empty()) window.text = recent_.append(bytes);
+  size_ += bytes.size();
 
   const size_t kept = last ? 0 : std::min(window.text.size(), reach() + kMaxEscapeLength);
   const bool decodes = origin_.depth < kMaxNested;
@@ -77,10 +66,10 @@ Job Layer::read(std::string_view text, bool last) {
   const Stretches words = has_text ? matcher_.words_in(window) : Stretches();
   if (has_text) matcher_.feed(window, words, origin_.encoding, scan_.fed, scan_.report);
   for (size_t i = 0; decodes && i < digits_.size(); ++i) {
-    Buffer packed;
-    if (has_text) digits_[i].decoder.feed(window, words, packed);
+    std::string packed;
+    if (has_text && !digits_[i].decoder.feed(window, words, packed)) packed.clear();
     if (!packed.empty() || (last && !digits_[i].alignments.empty()))
-      co_await follow_digits(kRadixes[i], digits_[i], packed.view(), last);
+      co_await follow_digits(kRadixes[i], digits_[i], packed, last);
   }
   if (is_noise)
     files_from_ = std::max(files_from_, size_ - std::min<uint64_t>(kept, kMaxMagicLength - 1));
@@ -95,7 +84,8 @@ Job Layer::read(std::string_view text, bool last) {
     if (!state.inner) state.at = std::max(state.at, size_ - kept);
   }
 
-  recent_ = text.substr(text.size() - kept);
+  // A new string, so that a layer that waits holds no more than this.
+  recent_ = std::string(window.text.substr(window.text.size() - kept));
 }
 
 // Moves on to the next certain escape, and starts a layer some way before it.
@@ -126,15 +116,15 @@ bool Layer::goes_on_unescaping(const EscapeScheme& scheme, Unescaping& state, co
 
 Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const Window& window,
                           bool is_noise) {
+  Buffer room;
   do {
-    Buffer decoded = state.inner->begin_text();
     size_t until = state.until - window.offset;
     size_t at = state.at - window.offset;
-    unescape(scheme, window, at, until, reach(), decoded);
+    const std::string_view decoded = unescape(scheme, window, at, until, reach(), room);
     state.at = window.offset + at;
     state.until = window.offset + until;
     const bool at_end = at == window.text.size();
-    co_await state.inner->read(decoded.view(), window.last && at_end);
+    co_await state.inner->feed(decoded, window.last && at_end);
     if (at_end || at < until) co_return;
     if (state.inner->reads_a_file()) {
       state.until = state.at + reach();
@@ -146,21 +136,21 @@ Job Layer::follow_escapes(const EscapeScheme& scheme, Unescaping& state, const W
 
 // `packed` is empty where the stream only ends.
 Job Layer::follow_digits(const Radix& radix, Digits& state, std::string_view packed, bool last) {
+  std::string aligned;
   state.alignments.resize(radix.alignments());
   for (unsigned i = 0; i < radix.alignments(); ++i) {
     std::unique_ptr<Layer>& layer = state.alignments[i];
-    Buffer aligned = layer ? layer->begin_text() : Buffer();
     if (!packed.empty()) state.decoder.align(packed, i, aligned);
     // For a short text, to make a layer costs more than to find that it would have nothing to do.
-    if (!layer && last && !scan_.detectors.may_be_in(aligned.view()) &&
-        !may_hold_a_file(aligned.view(), kMaxNested - origin_.depth - 1))
+    if (!layer && last && !scan_.detectors.may_be_in(aligned) &&
+        !may_hold_a_file(aligned, kMaxNested - origin_.depth - 1))
       continue;
     if (!layer) {
       Origin origin = below(radix.name);
       origin.manner = {.junk_at_edges = true};
       layer = std::make_unique<Layer>(scan_, std::move(origin));
     }
-    co_await layer->read(aligned.view(), last);
+    co_await layer->feed(aligned, last);
   }
 }
 

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "base/buffer.hpp"
 #include "http/decompressor.hpp"
 #include "scan/archives/unpacker.hpp"
 #include "scan/escapes.hpp"
@@ -100,11 +99,6 @@ class Layer {
     bool may_be_garbled;
     std::unique_ptr<Layer> inner{};
   };
-
-  // A buffer that starts with the recent bytes, so that the next can be decoded right behind them.
-  Buffer begin_text() const;
-  // The text starts with the recent bytes.
-  Job read(std::string_view text, bool last);
 
   size_t reach() const;
   Origin below(std::string_view encoding) const;

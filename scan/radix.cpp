@@ -83,7 +83,7 @@ WEIR_VECTORISED size_t decode_in_lanes(const Radix& radix, std::string_view text
   return at;
 }
 
-WEIR_VECTORISED size_t shift_in_lanes(std::string_view bytes, unsigned shift, std::span<char> out) {
+WEIR_VECTORISED size_t shift_in_lanes(std::string_view bytes, unsigned shift, std::string& out) {
   const char* const from = bytes.data();
   char* const to = out.data();
   const size_t count = out.size();
@@ -166,7 +166,7 @@ size_t RadixDecoder::take_run(const Window& window, size_t at, char*& out) {
   return at;
 }
 
-void RadixDecoder::feed(const Window& window, const Stretches& within, Buffer& packed) {
+bool RadixDecoder::feed(const Window& window, const Stretches& within, std::string& packed) {
   const std::string_view text = window.text;
   auto stretch = within.begin();
   std::optional<RunFinder> runs;
@@ -181,12 +181,12 @@ void RadixDecoder::feed(const Window& window, const Stretches& within, Buffer& p
   };
   size_t at =
       in_run_ ? window.fresh : next_run(window.fresh - std::min(window.fresh, shortest_run_ - 1));
-  if (at == text.size() && !in_run_) return;
+  if (at == text.size() && !in_run_) return false;
 
   // Each run is so much longer than its bytes that it has room for the ones after it.
   constexpr size_t kMargin = 32;
-  char* const start = packed.prepare(text.size() + kMargin).data();
-  char* out = start;
+  if (packed.size() < text.size() + kMargin) packed.resize(text.size() + kMargin);
+  char* out = packed.data();
   bits_before_ = carried_bits_;
   loose_bits_ = carried_bits_ - 8;
   *out++ = static_cast<char>(carried_ >> loose_bits_);
@@ -195,22 +195,21 @@ void RadixDecoder::feed(const Window& window, const Stretches& within, Buffer& p
   } while (at < text.size());
 
   *out = static_cast<char>(carried_ << (8 - loose_bits_));
-  bits_after_ = (static_cast<size_t>(out - start) * 8) + loose_bits_;
+  bits_after_ = (static_cast<size_t>(out - packed.data()) * 8) + loose_bits_;
   carried_bits_ = 8 + loose_bits_;
-  packed.commit(bits_after_ > bits_before_ ? (bits_after_ / 8) + 1 : 0);
+  return bits_after_ > bits_before_;
 }
 
-void RadixDecoder::align(std::string_view packed, unsigned alignment, Buffer& out) const {
+void RadixDecoder::align(std::string_view packed, unsigned alignment, std::string& out) const {
   const unsigned shift = alignment * (8 / radix_.alignments());
   const size_t first = (bits_before_ - shift) / 8;
-  const std::span<char> to = out.prepare(((bits_after_ - shift) / 8) - first);
+  out.resize(((bits_after_ - shift) / 8) - first);
   const std::string_view from = packed.substr(first);
-  size_t at = uses_vectors ? shift_in_lanes(from, shift, to) : 0;
-  for (; at < to.size(); ++at) {
-    to[at] = static_cast<char>((static_cast<uint8_t>(from[at]) << shift) |
-                               (static_cast<uint8_t>(from[at + 1]) >> (8 - shift)));
+  size_t at = uses_vectors ? shift_in_lanes(from, shift, out) : 0;
+  for (; at < out.size(); ++at) {
+    out[at] = static_cast<char>((static_cast<uint8_t>(from[at]) << shift) |
+                                (static_cast<uint8_t>(from[at + 1]) >> (8 - shift)));
   }
-  out.commit(to.size());
 }
 
 }  // namespace weir

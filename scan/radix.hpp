@@ -2,9 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
-#include "base/buffer.hpp"
 #include "scan/byte_set.hpp"
 #include "scan/matcher.hpp"
 
@@ -30,10 +30,10 @@ class RadixDecoder {
   // `shortest`: the fewest decoded bytes that are worth a look.
   RadixDecoder(const Radix& radix, size_t shortest);
 
-  // Looks for runs only `within` these stretches. `packed` stays empty if they give no bits.
-  void feed(const Window& window, const Stretches& within, Buffer& packed);
-  // Appends the bytes that the last feed completed, for one alignment.
-  void align(std::string_view packed, unsigned alignment, Buffer& out) const;
+  // Looks for runs only `within` these stretches. False if the window gave no bits.
+  bool feed(const Window& window, const Stretches& within, std::string& packed);
+  // The bytes that the last feed completed, for one alignment.
+  void align(std::string_view packed, unsigned alignment, std::string& out) const;
 
  private:
   size_t take_run(const Window& window, size_t at, char*& out);

@@ -78,12 +78,12 @@ bool starts_wide_text(const EscapeScheme& scheme, std::string_view text, size_t 
 
 }  // namespace
 
-void unescape(const EscapeScheme& scheme, const Window& window, size_t& place, size_t& limit,
-              size_t reach, Buffer& out) {
+std::string_view unescape(const EscapeScheme& scheme, const Window& window, size_t& place,
+                          size_t& limit, size_t reach, Buffer& room) {
   size_t at = place;
   size_t until = limit;
   const std::string_view text = window.text;
-  char* const start = out.prepare(text.size() - at).data();
+  char* const start = room.prepare(text.size() - at).data();
   char* to = start;
   while (at < std::min(until, text.size())) {
     if (uses_vectors) unescape_short_forms(scheme, text, at, until, reach, to);
@@ -107,7 +107,7 @@ void unescape(const EscapeScheme& scheme, const Window& window, size_t& place, s
   }
   place = at;
   limit = until;
-  out.commit(static_cast<size_t>(to - start));
+  return {start, to};
 }
 
 bool may_hold_a_file(std::string_view text, unsigned decodings_left) {
@@ -122,10 +122,10 @@ bool may_hold_a_file(std::string_view text, unsigned decodings_left) {
     if (looks_left-- == 0 || (text[at] == '\0' && starts_wide_text(*scheme, text, at))) return true;
     size_t from = at - std::min(at, kAround);
     size_t until = std::min(at + kAround, text.size());
-    Buffer decoded;
+    Buffer room;
     const Window around{.text = text.substr(0, until), .last = true};
-    unescape(*scheme, around, from, until, 0, decoded);
-    if (may_hold_a_file(decoded.view(), decodings_left - 1)) return true;
+    if (may_hold_a_file(unescape(*scheme, around, from, until, 0, room), decodings_left - 1))
+      return true;
   }
   return false;
 }

@@ -157,7 +157,7 @@ WrappedProgram Wrap::program(const WrappedFiles& files) {
   set_default(variables, "NPM_CONFIG_PREFIX", files.home() / ".local");
   set_default(variables, "GIT_CONFIG_SYSTEM", kGitSettings);
   const std::string roots = state_.authority().certificate + gateway_flags_.upstream.extra_roots();
-  const ClientTrust trust(roots, kTrustFolder, policy_->has_passthrough());
+  const ClientTrust trust(roots, kTrustFolder, policy_->inspects_all_tls());
   point_at_gateway(variables, BridgePlan::without_bridge(), trust, machine_name());
 
   Furniture& furniture = launch_.furniture;

@@ -8,17 +8,6 @@
 #include "scan/scanner.hpp"
 
 namespace weir {
-namespace {
-
-// A foreign credential is one finding, whatever its format.
-OnMatch reporter(RequestContext& context, std::string_view place, bool has_foreign_credential) {
-  return [&context, place, has_foreign_credential](const Match& match) {
-    if (!has_foreign_credential || match.detector.secret != nullptr)
-      context.findings().add(match, place);
-  };
-}
-
-}  // namespace
 
 Step HeadScanFilter::on_request_head(RequestContext& context, RequestHead& /*head*/) {
   if (!run_job(job_, [&] { return scan(context); })) return Pause();
@@ -29,16 +18,13 @@ Job HeadScanFilter::scan(RequestContext& context) {
   std::optional<HostSecrets::Foreign> foreign;
   if (!request_.secrets.empty() && !request_.is_refused)
     foreign = request_.secrets.find_foreign(request_.head);
-  const DetectorSet& detector_set = context.policy().detector_set();
-  CleanFields* const clean = request_.clean_fields;
-  const Fields& all = request_.head.fields;
-  const Fields unknown = clean != nullptr ? clean->unknown_of(all, detector_set) : all;
-  Fields suspects;
-  bool is_suspect = false;
-  co_await scan_as_one(context, unknown, is_suspect);
-  if (is_suspect) co_await scan_each_part(context, unknown, foreign.has_value(), suspects);
-  if (clean != nullptr && unknown.size() > suspects.size())
-    clean->remember(all, suspects, detector_set);
+  has_foreign_credential_ = foreign.has_value();
+  const RequestHead& head = request_.head;
+  auto allowance = ScanAllowance::for_text(
+      context.cpu(), head.method.size() + (2 * head.target.size()) + head.fields.bytes());
+  co_await scan_request_line(context, allowance);
+  co_await scan_fields(context, allowance);
+  const bool is_suspect = suspicions_ > 0;
   Findings& findings = context.findings();
   if (foreign && !findings.refusal())
     findings.add_foreign_credential(foreign->value, foreign->place, foreign->advice);
@@ -47,7 +33,7 @@ Job HeadScanFilter::scan(RequestContext& context) {
   // Connection: may have named the field, which was then removed unscanned.
   if (!request_.head.fields.find("user-agent")) record.user_agent.clear();
   if (is_suspect || request_.is_refused || findings.refusal() || record.name_holds_secret) {
-    co_await record_redacted(context, is_suspect);
+    co_await record_redacted(context);
   } else {
     record.path = request_.facts.path;
     record.query = shown_query(context);
@@ -57,76 +43,83 @@ Job HeadScanFilter::scan(RequestContext& context) {
   record.head_is_searched = true;
 }
 
-// One scan of it all is cheaper than one of each part, and nearly always finds nothing.
-Job HeadScanFilter::scan_as_one(RequestContext& context, const Fields& fields, bool& is_suspect) {
-  const RequestHead& head = request_.head;
-  std::string text;
-  text.reserve(head.method.size() + 1 + head.target.size() + fields.bytes());
-  text.append(head.method).append(1, ';').append(head.target);
-  for (const Fields::Field field : fields)
-    text.append(1, ';').append(field.name).append(1, ';').append(field.value);
-
-  const DetectorSet& detector_set = context.policy().detector_set();
-  const OnMatch note = [&](const Match&) { is_suspect = true; };
-  auto allowance = ScanAllowance::for_text(context.cpu(), text.size());
-  for (const Fields::Field field : fields) {
-    if (field.name.size() >= detector_set.detectors().shortest())
-      co_await detector_set.scan_name(field.name, note, allowance);
-  }
-  co_await scan_text(detector_set.detectors(), text, note, allowance);
-  is_suspect = is_suspect || allowance.error != ScanError::none;
+// A foreign credential is one finding, whatever its format.
+void HeadScanFilter::report(RequestContext& context, const Match& match,
+                            std::string_view place) const {
+  if (!has_foreign_credential_ || match.detector.secret != nullptr)
+    context.findings().add(match, place);
 }
 
-Job HeadScanFilter::scan_each_part(RequestContext& context, const Fields& fields,
-                                   bool has_foreign_credential, Fields& suspects) {
+void HeadScanFilter::report_error(RequestContext& context, ScanAllowance& allowance,
+                                  std::string_view place) {
+  ++suspicions_;
+  context.findings().add(std::exchange(allowance.error, {}), place);
+}
+
+Job HeadScanFilter::scan_request_line(RequestContext& context, ScanAllowance& allowance) {
+  const Detectors& detectors = context.policy().detector_set().detectors();
   const RequestHead& head = request_.head;
+  const std::string_view path = request_.facts.path;
   const std::array<std::pair<std::string_view, std::string_view>, 4> parts = {
       {{"method", head.method},
-       {"path", request_.facts.path},
+       {"path", path},
        {"query", request_.facts.query},
-       {"url", head.target}}};
-  auto allowance = ScanAllowance::for_text(
-      context.cpu(), head.method.size() + (2 * head.target.size()) + head.fields.bytes());
+       {"url", head.target == path ? "" : std::string_view(head.target)}}};
   for (const auto& part : parts) {
-    const OnMatch usual = reporter(context, part.first, has_foreign_credential);
-    const OnMatch report = [&](const Match& match) {
-      if (part.first == "path" || !is_key_of_its_query(match)) usual(match);
+    if (part.second.size() < detectors.shortest()) continue;
+    const OnMatch note = [&](const Match& match) {
+      ++suspicions_;
+      if (part.first == "path" || !is_key_of_its_query(match)) report(context, match, part.first);
     };
-    co_await scan_text(context.policy().detector_set().detectors(), part.second, report, allowance);
-    context.findings().add(std::exchange(allowance.error, {}), part.first);
+    co_await scan_text(detectors, part.second, note, allowance);
+    if (allowance.error != ScanError::none) report_error(context, allowance, part.first);
   }
-  for (const Fields::Field field : fields) {
-    bool is_suspect = false;
-    co_await scan_field(context, field, has_foreign_credential, allowance, is_suspect);
-    if (is_suspect) suspects.add(field.name, field.value);
+}
+
+// Each by itself, so that none can make another look harmless.
+Job HeadScanFilter::scan_fields(RequestContext& context, ScanAllowance& allowance) {
+  const DetectorSet& detector_set = context.policy().detector_set();
+  CleanFields of_no_connection;
+  CleanFields& clean = request_.clean_fields != nullptr ? *request_.clean_fields : of_no_connection;
+  // Also those that are let pass here, since the next request may go to another host.
+  Fields suspects;
+  bool has_news = false;
+  for (const Fields::Field field : request_.head.fields) {
+    if (clean.includes(field, detector_set)) continue;
+    const size_t before = suspicions_;
+    co_await scan_field(context, field, allowance);
+    if (suspicions_ > before) suspects.add(field.name, field.value);
+    has_news = has_news || suspicions_ == before;
   }
+  if (has_news) clean.remember(request_.head.fields, suspects, detector_set);
 }
 
 Job HeadScanFilter::scan_field(RequestContext& context, Fields::Field field,
-                               bool has_foreign_credential, ScanAllowance& allowance,
-                               bool& is_suspect) {
-  co_await YieldPoint(context.cpu());
+                               ScanAllowance& allowance) {
   const DetectorSet& detector_set = context.policy().detector_set();
-  const std::string place = header_place(field.name, detector_set);
-  OnMatch report = reporter(context, place, false);
-  // Also for what is let pass here, since the next request may go to another host.
-  const OnMatch note = [&](const Match& match) {
-    is_suspect = true;
-    report(match);
+  std::string named;
+  // Only for a finding, since to name a place scans the name again.
+  const std::function<std::string_view()> place = [&]() -> std::string_view {
+    if (named.empty()) named = header_place(field.name, detector_set);
+    return named;
+  };
+  const OnMatch in_name = [&](const Match& match) {
+    ++suspicions_;
+    context.findings().add(match, place());
   };
   // HTTP/2 puts a field's name in lower case.
-  co_await detector_set.scan_name(field.name, note, allowance);
+  co_await detector_set.scan_name(field.name, in_name, allowance);
 
-  report = reporter(context, place, has_foreign_credential);
-  if (request_.secrets.carries_credentials(field.name)) {
-    report = [&](const Match& match) {
-      if (!is_at_its_host(context, match.detector, field.name))
-        context.findings().add(match, place);
-    };
-  }
-  co_await scan_text(detector_set.detectors(), field.value, note, allowance);
-  is_suspect = is_suspect || allowance.error != ScanError::none;
-  context.findings().add(std::exchange(allowance.error, {}), place);
+  const OnMatch in_value = [&](const Match& match) {
+    ++suspicions_;
+    if (!request_.secrets.carries_credentials(field.name)) {
+      report(context, match, place());
+    } else if (!is_at_its_host(context, match.detector, field.name)) {
+      context.findings().add(match, place());
+    }
+  };
+  co_await scan_text(detector_set.detectors(), field.value, in_value, allowance);
+  if (allowance.error != ScanError::none) report_error(context, allowance, place());
 }
 
 // A second copy could stand where the host stores it.
@@ -167,7 +160,7 @@ std::string HeadScanFilter::shown_query(const RequestContext& context) const {
 }
 
 // On copies, since the record may be written at any time.
-Job HeadScanFilter::record_redacted(RequestContext& context, bool is_suspect) {
+Job HeadScanFilter::record_redacted(RequestContext& context) {
   const DetectorSet& detector_set = context.policy().detector_set();
   OpenRecord& record = context.record();
   std::string method = request_.head.method;
@@ -176,7 +169,7 @@ Job HeadScanFilter::record_redacted(RequestContext& context, bool is_suspect) {
   std::string user_agent(request_.head.fields.find("user-agent").value_or(""));
   bool found = false;
   // Masking could leave a part of a value that is only known as a whole.
-  if (is_suspect && !query.empty())
+  if (suspicions_ > 0 && !query.empty())
     co_await detector_set.search(request_.addressing.target, context.cpu(), found);
   if (found) {
     co_await detector_set.search(request_.facts.query, context.cpu(), found);

@@ -16,18 +16,20 @@ class HeadScanFilter final : public Filter {
 
  private:
   Job scan(RequestContext& context);
-  Job scan_as_one(RequestContext& context, const Fields& fields, bool& is_suspect);
-  Job scan_each_part(RequestContext& context, const Fields& fields, bool has_foreign_credential,
-                     Fields& suspects);
-  Job scan_field(RequestContext& context, Fields::Field field, bool has_foreign_credential,
-                 ScanAllowance& allowance, bool& is_suspect);
+  Job scan_request_line(RequestContext& context, ScanAllowance& allowance);
+  Job scan_fields(RequestContext& context, ScanAllowance& allowance);
+  Job scan_field(RequestContext& context, Fields::Field field, ScanAllowance& allowance);
+  void report(RequestContext& context, const Match& match, std::string_view place) const;
+  void report_error(RequestContext& context, ScanAllowance& allowance, std::string_view place);
   bool is_key_of_its_query(const Match& match) const;
   bool is_at_its_host(const RequestContext& context, const Detector& detector,
                       std::string_view field_name) const;
   std::string shown_query(const RequestContext& context) const;
-  Job record_redacted(RequestContext& context, bool is_suspect);
+  Job record_redacted(RequestContext& context);
 
   ProxiedRequest& request_;
+  bool has_foreign_credential_ = false;
+  size_t suspicions_ = 0;  // matches and errors, whether or not they are findings
   Job job_;
 };
 

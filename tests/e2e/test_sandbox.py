@@ -72,20 +72,20 @@ def test_an_unopened_host_shows_its_own_certificate(
 
 
 @pytest.mark.parametrize(
-    ("settings", "roots"),
+    ("settings", "rule", "cafile"),
     [
-        ({}, "$NODE_EXTRA_CA_CERTS"),
-        ({"inspect": False}, "$SSL_CERT_FILE"),
-        ({"rule": {"inspect": False}}, "$SSL_CERT_FILE"),
-        ({"rule": {"protocol": "tcp"}}, "$SSL_CERT_FILE"),
+        ({}, {}, "/.weir/ca.pem"),
+        ({"inspect": False}, {}, "unset"),
+        ({}, {"inspect": False}, "unset"),
+        ({}, {"protocol": "tcp"}, "unset"),
     ],
     ids=str,
 )
-def test_npm_gets_the_public_roots_only_if_it_can_need_them(launcher, policy, settings, roots):
-    settings = dict(settings)
-    flags = policy({"host": "ok.test:8443", **settings.pop("rule", {})}, **settings)
-    given, wanted = launcher.sh(f"echo $npm_config_cafile {roots}", *flags).stdout.split()
-    assert given == wanted
+def test_an_npmrcs_cafile_is_overridden_only_where_all_tls_is_inspected(
+    launcher, policy, settings, rule, cafile
+):
+    flags = policy({"host": "ok.test:8443", **rule}, **settings)
+    assert launcher.sh("echo ${npm_config_cafile-unset}", *flags).stdout.strip() == cafile
 
 
 def test_a_captured_connection_must_name_the_host_it_dialled(

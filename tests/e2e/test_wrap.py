@@ -57,6 +57,12 @@ def test_requests_are_judged_and_logged_and_the_key_stays_outside(user, certific
     user.weir("logs", "verify", check=True)
 
 
+def test_an_npmrcs_cafile_is_overridden_only_where_all_tls_is_inspected(user):
+    for inspect, cafile in ((True, "/.weir/ca.pem"), (False, "unset")):
+        flags = user.policy({"host": "ok.test", "inspect": inspect})
+        assert user.sh("echo ${npm_config_cafile-unset}", *flags).stdout.strip() == cafile
+
+
 def test_the_hosts_network_is_out_of_reach_but_for_a_named_port(user, keep):
     tcp, service = keep(TcpOrigin(echo)), keep(HttpOrigin())
     abstract = keep(socket.socket(socket.AF_UNIX))

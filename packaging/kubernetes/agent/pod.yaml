@@ -62,7 +62,6 @@ spec:
         - {name: CONDA_SSL_VERIFY, value: $(SSL_CERT_FILE)}
         - {name: MAMBA_SSL_VERIFY, value: $(SSL_CERT_FILE)}
         - {name: AWS_CA_BUNDLE, value: $(SSL_CERT_FILE)}
-        - {name: npm_config_cafile, value: $(SSL_CERT_FILE)}
         - {name: NODE_EXTRA_CA_CERTS, value: /etc/weir/trust/ca.pem}
         - {name: DENO_CERT, value: $(NODE_EXTRA_CA_CERTS)}
         - {name: SYSTEM_WGETRC, value: /etc/weir/trust/wgetrc}

@@ -63,4 +63,17 @@ TEST_CASE("ranges") {
   CHECK_THROWS_AS(Network::parse("10.0.0.1/8"), InputError);
 }
 
+TEST_CASE("a range of any length holds just the addresses that share its prefix") {
+  for (const char* text : {"2001:db8:1234:5678:9abc:def0:1357:9bdf", "203.0.113.77"}) {
+    const IpAddress address = Network::parse(text).base();
+    for (unsigned bits = address.is_v4() ? 96 : 0; bits <= 128; ++bits) {
+      for (unsigned flipped = 0; flipped < 128; ++flipped) {
+        IpAddress::Bytes other = address.bytes();
+        other[flipped / 8] ^= static_cast<uint8_t>(0x80U >> (flipped % 8));
+        CHECK(Network(address, bits).contains(IpAddress(other)) == (flipped >= bits));
+      }
+    }
+  }
+}
+
 }  // namespace weir

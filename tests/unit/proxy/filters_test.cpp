@@ -47,11 +47,13 @@ TEST_CASE_FIXTURE(Filters, "scan head: only a field that was clean is spared a s
     return outcome(one.settle([&] { return filter.on_request_head(one.context, one.head); }));
   };
   const auto unknown = [&](const std::string& fields) {
-    Fields sent = head_of("GET /", "open.test", fields).fields;
-    sent.remove("host");
-    return clean.unknown_of(sent, policy->detector_set()).size();
+    size_t count = 0;
+    const RequestHead head = head_of("GET /", "open.test", fields);
+    for (const Fields::Field field : head.fields)
+      count += clean.includes(field, policy->detector_set()) ? 0U : 1U;
+    return count;
   };
-  const std::string fine = "A: " + to_upper(value) + "\r\nB: 2\r\n";
+  const std::string fine = "A: " + to_upper(value) + "\r\nB: a value of some length\r\n";
   CHECK(unknown(fine) == 2);
   CHECK(scan(fine) == "continue");
   CHECK(unknown(fine) == 0);
@@ -64,12 +66,17 @@ TEST_CASE_FIXTURE(Filters, "scan head: only a field that was clean is spared a s
     CHECK(unknown(fine + bad + "\r\n") == 1);
   }
 
+  // A key's ID is harmless in a form's field, which two header fields must not pass for.
+  const std::string id = std::string("X-Id: %0d%0a%0d%0a%41KIA") + "QWERTYUIOPLKJHGF\r\n";
+  CHECK(scan("X-Pad: awsaccesskeyid\r\n" + id) == "secret_found");
+  CHECK(scan(id) == "secret_found");
+
   // What a connection keeps is bounded.
   const std::string large = "L: " + std::string(5000, ',') + "\r\n";
   CHECK(scan(large + fine) == "continue");
   CHECK(unknown(large + fine) == 1);
   std::string many;
-  for (int i = 0; i < 100; ++i) many += "N: " + std::to_string(i) + "\r\n";
+  for (int i = 0; i < 100; ++i) many += "N: a value of some length " + std::to_string(i) + "\r\n";
   CHECK(scan(many) == "continue");
   CHECK(unknown(many) == 100 - 32);
 }

@@ -97,11 +97,10 @@ TEST_CASE("no run of any radix lies outside the long words, wherever a text is c
     for (size_t fresh = 0; fresh < text.size();) {
       const Window window{std::string_view(text).substr(0, fresh + 1 + dice.below(200)), fresh};
       const auto decoded = [&](RadixDecoder& decoder, const Stretches& within) {
-        Buffer packed;
-        Buffer bytes;
-        decoder.feed(window, within, packed);
-        if (!packed.empty()) decoder.align(packed.view(), 0, bytes);
-        return std::string(bytes.view());
+        std::string packed;
+        std::string bytes;
+        if (decoder.feed(window, within, packed)) decoder.align(packed, 0, bytes);
+        return bytes;
       };
       CHECK(decoded(guided, matcher.words_in(window)) ==
             decoded(thorough, {{0, window.text.size()}}));
@@ -120,20 +119,16 @@ TEST_CASE("digits and escapes decode to the same bytes with vectors and without"
       std::vector<std::string> results;
       for (const Radix& radix : kRadixes) {
         RadixDecoder decoder(radix, 8);
-        Buffer packed;
-        decoder.feed(window, {{0, text.size()}}, packed);
-        for (unsigned i = 0; !packed.empty() && i < radix.alignments(); ++i) {
-          Buffer bytes;
-          decoder.align(packed.view(), i, bytes);
-          results.emplace_back(bytes.view());
-        }
+        std::string packed;
+        if (!decoder.feed(window, {{0, text.size()}}, packed)) continue;
+        for (unsigned alignment = 0; alignment < radix.alignments(); ++alignment)
+          decoder.align(packed, alignment, results.emplace_back());
       }
       for (const EscapeScheme& scheme : kEscapeSchemes) {
-        Buffer bytes;
+        Buffer room;
         size_t at = 0;
         size_t until = text.size();
-        unescape(scheme, window, at, until, 100, bytes);
-        results.emplace_back(bytes.view());
+        results.emplace_back(unescape(scheme, window, at, until, 100, room));
       }
       return results;
     });
