@@ -159,7 +159,9 @@ def test_names_and_tokens_are_shared_and_each_client_has_its_own(fleet, redis, k
     assert [each.reason for each in told] == [None, None, None, "over_budget", None]
     assert visit(1, "w", "b").status == 200
     origin.forget()
-    assert [call(at) for at in range(8)] == [200] * 5 + [403] * 3
+    statuses = [call(at) for at in range(8)]
+    # The last of the budget may lie in either replica's block.
+    assert statuses[:4] + sorted(statuses[4:6]) + statuses[6:] == [200] * 5 + [403] * 3
     assert (call(0, "b"), len(origin.heads)) == (200, 6)
     assert "ok.test" not in redis.ask("KEYS", "*")
 
