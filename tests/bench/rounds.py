@@ -2,13 +2,23 @@
 
 import shutil
 import statistics
+import sys
 
 
-def measure(start_proxy, workload, seconds):
+def measure(start_proxy, workload, seconds, tries=3):
     """CPU for each request, requests a second, p50 and p99."""
     with start_proxy() as proxy:
-        done = workload(proxy, seconds)
+        try:
+            done = workload(proxy, seconds)
+        except ConnectionError as error:
+            # Squid now and then closes a bumped connection. For weir that would be a fault.
+            if proxy.keeps_every_record or tries == 1:
+                raise
+            print(f"Measured again, since {error}", file=sys.stderr)
+            done = None
         spent, elapsed = proxy.counted()
+    if done is None:
+        return measure(start_proxy, workload, seconds, tries - 1)
     wanted = done.count if proxy.keeps_every_record else done.count // 2
     assert proxy.records() >= wanted, f"{proxy.records()} records for {done.count}"
     shutil.rmtree(proxy.folder)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 from support.common import eventually, run
 from support.origins import Authority
@@ -71,6 +72,8 @@ class Stage:
         config = folder / "nginx.conf"
         values = {"folder": folder, "certificate": self.certificate, "body": BODY}
         config.write_text((NGINX_START + ORIGIN).format(origin=ORIGIN_ADDRESS, **values))
+        # Each proxy leaves thousands of ports in TIME_WAIT for the next.
+        Path("/proc/sys/net/ipv4/ip_local_port_range").write_text("10000 65000")
         run("ip", "address", "add", ORIGIN_ADDRESS, "dev", "lo", check=True)
         stack.enter_context(running(LOAD_CORE, ORIGIN_ADDRESS, 8080, "nginx", "-c", config))
         dnsmasq = ["dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts"]

@@ -33,7 +33,10 @@ def load(proxy, seconds, port, request, connect="", **settings):
         print(text, file=clients.stdin, flush=True)
         assert clients.stdout.readline(), "the clients did not warm up"
         proxy.start_counting()
-        count, p50, p99 = clients.communicate("\n", timeout=120)[0].split()
+        report = clients.communicate("\n", timeout=120)[0]
+    if not report:
+        raise ConnectionError(f"the load failed against {run('ps', '-oargs=', proxy.pid).stdout}")
+    count, p50, p99 = report.split()
     return Done(int(count), float(p50), float(p99))
 
 
