@@ -268,13 +268,14 @@ def test_a_password_and_tls(replica, authority, keep, tmp_path, monkeypatch):
 def test_a_tunnel_is_cut_at_the_shared_budget(serve, redis, keep):
     sink = keep(Sink())
     rule = {"host": f"ok.test:{sink.port}", "protocol": "tcp", "upload_budget": "1MB"}
-    for _ in range(2):
+    for turn, total in enumerate((700_000, 1_000_000), 1):
         gateway = serve(rule, flags=["--ledger", redis.url])
         client = gateway.client()
         assert client.connect(rule["host"]).status == 200
         with contextlib.suppress(OSError):
             client.send(b"z" * 700_000).socket.shutdown(socket.SHUT_WR)
             client.rest()
+        # A gateway that is stopped drops what a slow origin has not yet read.
+        eventually(lambda turn=turn: sink.closed == turn)
+        assert len(sink.received) == total
         gateway.close()
-    eventually(lambda: sink.closed == 2)
-    assert 900_000 < len(sink.received) <= 1_000_000
