@@ -40,6 +40,16 @@ WORK = {
     "an agent's headers and key": (workloads.as_an_agent, 1, f"weir_with_a_secret {HAPROXIES}"),
     "inspected HTTP/2, 1 KiB": (workloads.inspected_http2, 1, f"weir {HAPROXIES}"),
     "new inspected connections": (workloads.inspected_set_up, 1, f"weir squid {HAPROXIES}"),
+    "new connections with P-384": (
+        partial(workloads.inspected_set_up, group="P-384"),
+        1,
+        f"weir {HAPROXIES}",
+    ),
+    "new connections to the origin too": (
+        partial(workloads.inspected_set_up, path="/once"),
+        1,
+        f"weir {HAPROXIES}",
+    ),
     "inspected bulk, per GiB": (
         workloads.inspected_bulk,
         PER_GIB,

@@ -24,6 +24,7 @@ struct Load {
   std::string address;
   std::string connect;  // the target of a CONNECT, if one is needed
   std::string roots;    // a file; with one, TLS is spoken
+  std::string group;    // for its key exchange
   std::string request;  // in base64
   std::string answer;   // how the reply must start
   size_t body = 0;      // its length; 0 where it ends with the connection
@@ -32,8 +33,8 @@ struct Load {
   size_t streams = 0;  // with any, it speaks HTTP/2, and the request is a block of fields
   double seconds = 1;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Load, address, connect, roots, request, answer,
-                                                body, reconnects, clients, streams,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Load, address, connect, roots, group, request,
+                                                answer, body, reconnects, clients, streams,
                                                 seconds)  // NOLINT
 
 void insist(bool condition, const char* what) {
@@ -178,12 +179,11 @@ std::vector<double> run_client(const Load& load, SSL_CTX* tls, std::barrier<>& t
   return latencies;
 }
 
-void run_load(const Load& load) {
+void run_load(Load load) {
   SSL_CTX* tls = load.roots.empty() ? nullptr : SSL_CTX_new(TLS_client_method());
   if (tls != nullptr) {
     insist(SSL_CTX_load_verify_file(tls, load.roots.c_str()) == 1, "cannot read the roots");
-    // Machines differ in the group that they prefer, and some cost twenty times as much.
-    insist(SSL_CTX_set1_groups_list(tls, "X25519") == 1, "there is no X25519");
+    insist(SSL_CTX_set1_groups_list(tls, load.group.data()) == 1, "there is no such group");
     SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, nullptr);
   }
   std::vector<std::vector<double>> results(load.clients);

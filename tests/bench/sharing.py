@@ -5,7 +5,6 @@ import json
 import random
 import re
 import statistics
-from functools import partial
 from pathlib import Path
 
 from launches import NPM, PACKAGES, URL, publish, start_registry, time_install
@@ -31,6 +30,16 @@ def resident_mib(engine, container):
     return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
 
 
+@contextlib.contextmanager
+def slow_link(device):
+    limit = ["tbf", "rate", "100mbit", "burst", "128kb", "latency", "100ms"]
+    run("tc", "qdisc", "add", "dev", device, "root", *limit, check=True)
+    try:
+        yield
+    finally:
+        run("tc", "qdisc", "del", "dev", device, "root", check=True)
+
+
 def compare_installs(launcher, folder, rounds):
     engine = launcher.engine
     rule = {"preset": "npm", "url": URL, "private_networks": engine.outside}
@@ -39,20 +48,28 @@ def compare_installs(launcher, folder, rounds):
     plain = ["docker", "run", "--rm", "--network", engine.uplink]
     plain += [f"--add-host=registry.test:{engine.outside}", "--env=NODE_EXTRA_CA_CERTS=/ca.pem"]
     (route,) = json.loads(run("ip", "-j", "address", "show", "to", engine.outside).stdout)[-1:]
-    limit = ["tbf", "rate", "100mbit", "burst", "128kb", "latency", "100ms"]
-    run("tc", "qdisc", "add", "dev", route["ifname"], "root", *limit, check=True)
+    plain.append(launcher.image)
+
+    def time_limited(*command, client=NPM):
+        with slow_link(route["ifname"]):
+            return time_install(*command, client=client)
+
     size = sum(file.stat().st_size for file in folder.glob("*/-/*.tgz"))
     print(
         f"{PACKAGES} packages, {size / 1e6:.0f} MB, at 100 Mbit/s. "
-        f"The first sandbox takes {time_install(*sandbox):.1f} s with npm.\n"
+        f"The first sandbox takes {time_limited(*sandbox):.1f} s with npm.\n"
     )
-    print("| client | a later sandbox | plain container | times as fast |\n|---|---|---|---|")
+    print("| client | plain container | a later sandbox | times as fast | ", end="")
+    print("plain container, no limit | times as fast |\n|" + "---|" * 6)
+    # The last shows the most that any cache could gain.
+    ways = [(time_limited, plain), (time_limited, sandbox), (time_install, plain)]
     for name, client in CLIENTS.items():
-        timed = partial(time_install, client=client)
-        pairs = [(timed(*sandbox), timed(*plain, launcher.image)) for _ in range(rounds)]
-        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-        ratio = with_spread(theirs / ours for ours, theirs in pairs)
-        print(f"| {name} | {ours:.1f} s | {theirs:.1f} s | {ratio} |", flush=True)
+        times = [[timed(*command, client=client) for timed, command in ways] for _ in range(rounds)]
+        cells = [name]
+        for index in range(len(ways)):
+            cells.append(f"{statistics.median(each[index] for each in times):.1f} s")
+            cells += [with_spread(each[0] / each[index] for each in times)] if index else []
+        print("| " + " | ".join(cells) + " |", flush=True)
     launcher.log.expect({"weir.cache": "hit"}, PACKAGES * rounds * len(CLIENTS))
     print()
 

@@ -39,6 +39,7 @@ ORIGIN = """
       proxy_set_header Content-Length "";
     }}
     location / {{ return 200 "{body}"; }}
+    location /once {{ keepalive_timeout 0; return 200 "{body}"; }}
     location /bulk {{ root {folder}; }}
   }}
 }}

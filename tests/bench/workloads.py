@@ -25,6 +25,8 @@ class Done:
 
 def load(proxy, seconds, port, request, connect="", **settings):
     defaults = {"address": f"127.0.0.1:{port}", "seconds": seconds, "answer": "HTTP/1.1 200"}
+    # Machines differ in the group that they prefer, and some cost twenty times as much.
+    defaults["group"] = "X25519"
     settings["request"] = base64.b64encode(request).decode()
     settings["connect"] = connect if proxy.takes_connect else ""
     text = json.dumps(defaults | settings, default=str)
@@ -83,8 +85,8 @@ def upload(proxy, seconds, body, is_inspected):
     return load(proxy, seconds, 3128, head.encode() + body, body=len(BODY), clients=2, **tls)
 
 
-def inspected_set_up(proxy, seconds):
-    return inspected(proxy, seconds, clients=16, reconnects=True)
+def inspected_set_up(proxy, seconds, **settings):
+    return inspected(proxy, seconds, clients=16, reconnects=True, **settings)
 
 
 def inspected_bulk(proxy, seconds):
