@@ -143,6 +143,9 @@ weir_embed(cli cli/console/page/* NAME console_page.inc)
 
 add_executable(weir cli/main.cpp)
 target_link_libraries(weir PRIVATE weir_cli)
+if(WEIR_SANITIZE STREQUAL thread)
+  target_sources(weir PRIVATE tests/tsan_suppressions.cpp)
+endif()
 include(packaging/install.cmake)
 
 include(CTest)

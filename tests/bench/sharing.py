@@ -18,9 +18,12 @@ from support.serve import write_policy
 
 SANDBOXES = 100
 RULES = 100_000
+PNPM = "node /opt/pnpm/bin/pnpm.cjs install --config.update-notifier=false"
 CLIENTS = {
     "npm": NPM,
-    "pnpm": "node /opt/pnpm/bin/pnpm.cjs install --config.update-notifier=false",
+    "pnpm": PNPM,
+    # Through a proxy it opens a connection for each request.
+    "pnpm, captured": f"npm_config_noproxy=$NO_PROXY,registry.test {PNPM}",
     "Bun": "/opt/bun install",
 }
 

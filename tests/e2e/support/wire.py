@@ -5,6 +5,11 @@ import ssl
 import struct
 from dataclasses import dataclass, field
 
+from support.common import SANITIZED
+
+# TSan makes a gateway ten times slower.
+TIMEOUT = 60 if SANITIZED else 15
+
 
 @dataclass
 class Message:
@@ -89,7 +94,7 @@ class Reader:
 
 class Client(Reader):
     def __init__(self, port, source="127.0.0.1"):
-        super().__init__(socket.create_connection(("127.0.0.1", port), 15, (source, 0)))
+        super().__init__(socket.create_connection(("127.0.0.1", port), TIMEOUT, (source, 0)))
         # Given the port of a server that has gone, TCP connects a socket to itself.
         if self.socket.getsockname() == ("127.0.0.1", port):
             self.socket.close()
