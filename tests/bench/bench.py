@@ -40,12 +40,12 @@ WORK = {
     "an agent's headers and key": (workloads.as_an_agent, 1, f"weir_with_a_secret {HAPROXIES}"),
     "inspected HTTP/2, 1 KiB": (workloads.inspected_http2, 1, f"weir {HAPROXIES}"),
     "new inspected connections": (workloads.inspected_set_up, 1, f"weir squid {HAPROXIES}"),
-    "new connections with P-384": (
-        partial(workloads.inspected_set_up, group="P-384"),
+    "new connections from a client that prefers P-384": (
+        partial(workloads.inspected_set_up, group="P-384:X25519"),
         1,
         f"weir {HAPROXIES}",
     ),
-    "new connections to the origin too": (
+    "new connections, and resumed ones to the origin": (
         partial(workloads.inspected_set_up, path="/once"),
         1,
         f"weir {HAPROXIES}",
@@ -64,16 +64,16 @@ def compare_work(stage, options):
     if chosen:
         print("| work | who | CPU | a second | p50 | p99 | CPU over weir's |\n|" + "---|" * 7)
     for title, (workload, unit, others) in chosen.items():
-        names = ["weir", "other_weir"] if options.against else others.split()
-        names = [name for name in names if name not in options.without]
+        names = [name for name in others.split() if name not in options.without]
+        starts = {name: partial(getattr(peers, name), stage) for name in names}
+        if options.against:
+            ours = starts[names[0]]
+            starts = {names[0]: ours, "other weir": partial(ours, binary=options.against)}
         rounds = [
-            [
-                measure(partial(getattr(peers, name), stage), workload, options.seconds)
-                for name in names
-            ]
+            [measure(start, workload, options.seconds) for start in starts.values()]
             for _ in range(options.rounds)
         ]
-        for index, name in enumerate(names):
+        for index, name in enumerate(starts):
             runs = [each[index] for each in rounds]
             cpu, rate, p50, p99 = map(statistics.median, zip(*runs, strict=True))
             # Within each round, since the machine's speed drifts from one to the next.

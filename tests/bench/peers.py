@@ -191,18 +191,14 @@ def weir(stage, threads=1, rules=100, wrapper=(), binary=WEIR, more_rules=(), fl
         yield Proxy(process.pid, folder, roots, True, 3128, keeps_every_record=True)
 
 
-def other_weir(stage):
-    return weir(stage, binary=stage.other_weir)
-
-
-def weir_with_a_secret(stage):
+def weir_with_a_secret(stage, **settings):
     (file := stage.folder / "key").write_text(secrets.token_urlsafe(80))
     key = {"name": "KEY", "from": f"file:{file}", "hosts": [SECURE], "placeholder": PLACEHOLDER}
-    return weir(stage, secrets=[key])
+    return weir(stage, secrets=[key], **settings)
 
 
-def weir_with_a_budget(stage):
-    return weir(stage, upload_budget="10GB")
+def weir_with_a_budget(stage, **settings):
+    return weir(stage, upload_budget="10GB", **settings)
 
 
 @contextlib.contextmanager

@@ -54,7 +54,9 @@ def listens(address, port):
 @contextlib.contextmanager
 def running(cores, address, port, *command, output=subprocess.DEVNULL):
     words = ["taskset", "-c", *map(str, (cores, *command))]
-    process = subprocess.Popen(words, stdout=output, stderr=subprocess.DEVNULL)
+    # With OpenSSL's own defaults, as in the gateway's container, whatever this system prefers.
+    env = os.environ | {"OPENSSL_CONF": os.devnull}
+    process = subprocess.Popen(words, env=env, stdout=output, stderr=subprocess.DEVNULL)
     try:
         eventually(lambda: listens(address, port), 120)
         yield process

@@ -33,9 +33,9 @@ def load(proxy, seconds, port, request, connect="", **settings):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([ROOT / "build/load"], **pipes) as clients:
         print(text, file=clients.stdin, flush=True)
-        assert clients.stdout.readline(), "the clients did not warm up"
+        has_warmed_up = clients.stdout.readline()
         proxy.start_counting()
-        report = clients.communicate("\n", timeout=120)[0]
+        report = has_warmed_up and clients.communicate("\n", timeout=120)[0]
     if not report:
         raise ConnectionError(f"the load failed against {run('ps', '-oargs=', proxy.pid).stdout}")
     count, p50, p99 = report.split()
