@@ -4,6 +4,7 @@
 #include <array>
 
 #include <openssl/core_names.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 
 #include "base/bytes.hpp"
@@ -77,7 +78,9 @@ bool Signer::is_just_a_link(std::string_view text) {
 
 bool Signer::holds(std::string_view line) {
   const auto link = link_of(line);
-  return link && digest({line.begin(), link->signature.begin()}) == link->signature;
+  if (!link) return false;
+  const std::string expected = digest({line.begin(), link->signature.begin()});
+  return CRYPTO_memcmp(expected.data(), link->signature.data(), kSignatureDigits) == 0;
 }
 
 }  // namespace weir
