@@ -63,8 +63,7 @@ def compare_installs(launcher, folder, rounds):
         f"The first sandbox takes {time_limited(*sandbox):.1f} s with npm.\n"
     )
     print("| client | plain container | a later sandbox | times as fast | ", end="")
-    print("plain container, no limit | times as fast |\n|" + "---|" * 6)
-    # The last shows the most that any cache could gain.
+    print("plain container, no limit | the most that a cache could gain |\n|" + "---|" * 6)
     ways = [(time_limited, plain), (time_limited, sandbox), (time_install, plain)]
     for name, client in CLIENTS.items():
         times = [[timed(*command, client=client) for timed, command in ways] for _ in range(rounds)]
